@@ -1,0 +1,88 @@
+cmake_minimum_required(VERSION 3.21)
+project(mbica VERSION 0.1.0 LANGUAGES CXX)
+
+option(MBICA_BUILD_TESTS "Build the C++ tests" OFF)
+option(MBICA_BUILD_EXAMPLES "Build the C++ examples" OFF)
+option(MBICA_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+add_compile_options(-Wall -Wextra $<$<BOOL:${MBICA_WARNINGS_AS_ERRORS}>:-Werror>)
+
+find_package(Threads REQUIRED)
+# The suffix is where the cmeel-eigen wheel puts it.
+find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+
+# How the core, and whatever includes its private headers, is compiled.
+add_library(mbica_internal INTERFACE)
+target_compile_features(mbica_internal INTERFACE cxx_std_17)
+target_include_directories(mbica_internal INTERFACE cpp/include cpp/src)
+target_link_libraries(mbica_internal INTERFACE Eigen3::Eigen Threads::Threads)
+# Under another name, our Eigen cannot be merged with a host's that was built with other flags.
+target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2_ONLY)
+target_compile_options(mbica_internal INTERFACE
+  -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+
+add_library(mbica
+  cpp/src/assignment.cpp
+  cpp/src/band_alignment.cpp
+  cpp/src/band_merger.cpp
+  cpp/src/channels.cpp
+  cpp/src/estimate.cpp
+  cpp/src/estimator.cpp
+  cpp/src/fft.cpp
+  cpp/src/joint.cpp
+  cpp/src/kernels/dispatch.cpp
+  cpp/src/paper.cpp
+  cpp/src/paper_alignment.cpp
+  cpp/src/plan.cpp
+  cpp/src/recording.cpp
+  cpp/src/results.cpp
+  cpp/src/reverberation.cpp
+  cpp/src/separate.cpp
+  cpp/src/stft.cpp
+  cpp/src/stream.cpp
+  cpp/src/subproblems.cpp
+  cpp/src/tiling.cpp
+  cpp/src/tracker.cpp
+  cpp/src/whitening.cpp
+  cpp/src/wiener.cpp
+  cpp/src/workers.cpp)
+add_library(mbica::mbica ALIAS mbica)
+target_compile_features(mbica PUBLIC cxx_std_17)
+target_include_directories(mbica PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+target_link_libraries(mbica PRIVATE $<BUILD_INTERFACE:mbica_internal> Threads::Threads)
+set_target_properties(mbica PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+function(mbica_add_kernels name)
+  add_library(mbica_${name} OBJECT cpp/src/kernels/kernels.cpp)
+  target_compile_features(mbica_${name} PRIVATE cxx_std_17)
+  target_compile_definitions(mbica_${name} PRIVATE MBICA_INSTRUCTION_SET=${name})
+  target_compile_options(mbica_${name} PRIVATE -fno-math-errno ${ARGN})
+  target_sources(mbica PRIVATE $<TARGET_OBJECTS:mbica_${name}>)
+endfunction()
+
+mbica_add_kernels(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  mbica_add_kernels(avx2 -mavx2 -mfma)
+  mbica_add_kernels(avx512 -mavx512f -mfma)
+  target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
+endif()
+
+if(SKBUILD)
+  add_subdirectory(cpp/bindings)
+else()
+  include(cmake/install.cmake)
+endif()
+if(MBICA_BUILD_EXAMPLES)
+  add_subdirectory(cpp/examples)
+endif()
+if(MBICA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "mbica/audio.hpp"
+#include "mbica/options.hpp"
+
+namespace mbica {
+
+// Separates two to four sources as the samples arrive.
+//
+// Only the constructor allocates or throws. The other calls are safe on an audio thread, from one
+// thread at a time. The output does not depend on how the input is cut into blocks.
+class MBICA_API Stream {
+ public:
+  // n_sources defaults to one per channel.
+  explicit Stream(int sample_rate, int channels = 2, std::optional<int> n_sources = {});
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  int channels() const noexcept;
+  int n_sources() const noexcept;
+  int latency() const noexcept;  // samples
+
+  // Writes each source as the first microphone heard it, latency() samples late. `sources` has
+  // n_sources() channels, is as long as `block`, and may be the same memory. Samples that are not
+  // finite count as silence. Returns false, and does nothing, if a view has the wrong shape.
+  bool process(Input block, Output sources) noexcept;
+
+  // Writes the last latency() samples. What was learnt is kept until reset().
+  bool flush(Output sources) noexcept;
+
+  void reset() noexcept;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mbica

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "mbica/options.hpp"
+
+namespace mbica::detail {
+
+// order[source] is the output of a bin that belongs to that source.
+using Order = std::array<std::uint8_t, kMaxSources>;
+
+constexpr Order kUnchanged{0, 1, 2, 3, 4, 5, 6, 7};
+
+// The order that takes source n from the place where `first` puts source then[n].
+inline Order compose(const Order& first, const Order& then) {
+  Order order;
+  for (int n = 0; n < kMaxSources; ++n) order[n] = first[then[n]];
+  return order;
+}
+
+// Room for scores[source * n + output].
+using Scores = std::array<float, kMaxSources * kMaxSources>;
+
+// The order with the highest total score, in O(n^3).
+Order best_order(const float* scores, int n);
+
+}  // namespace mbica::detail

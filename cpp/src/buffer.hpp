@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+namespace mbica::detail {
+
+// Uninitialised memory, aligned for any vector. Unlike std::vector, it leaves the first touch of
+// each page to the thread that fills it.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t count = 0) : size_(count) {
+    const std::size_t bytes = count * sizeof(T);
+    memory_.reset(new char[bytes + kAlignment]);
+    void* start = memory_.get();
+    std::size_t room = bytes + kAlignment;
+    data_ = static_cast<T*>(std::align(kAlignment, bytes, start, room));
+#if defined(__linux__)
+    // Faulting a large buffer in by small pages costs more than a pass over it.
+    if (bytes >= 2 * kHugePage && std::align(kHugePage, 0, start, room)) {
+      madvise(start, room, MADV_HUGEPAGE);
+    }
+#endif
+  }
+
+  T* data() const { return data_; }
+  T* begin() const { return data_; }
+  T* end() const { return data_ + size_; }
+  T& operator[](std::size_t i) const { return data_[i]; }
+
+ private:
+  static constexpr std::size_t kAlignment = 64;
+  static constexpr std::size_t kHugePage = 2 << 20;
+
+  std::unique_ptr<char[]> memory_;
+  T* data_;
+  std::size_t size_;
+};
+
+// Equally long rows in one Buffer.
+template <class T>
+class Rows {
+ public:
+  Rows() = default;
+  Rows(std::size_t count, std::size_t length) : buffer_(count * length), length_(length) {}
+
+  T* operator[](std::ptrdiff_t row) const { return buffer_.data() + row * length(); }
+  std::ptrdiff_t length() const { return length_; }
+  T* begin() const { return buffer_.begin(); }
+  T* end() const { return buffer_.end(); }
+
+ private:
+  Buffer<T> buffer_;
+  std::size_t length_ = 0;
+};
+
+template <class Count>
+constexpr Count ceil_div(Count count, Count divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,102 @@
+#include "estimator.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr int kTilesPerJob = 4;
+
+}  // namespace
+
+template <class Body>
+void Estimator::for_tiles(Body body) {
+  steps_.push_back(in_batches(bins_.tiling.tiles(), kTilesPerJob, body));
+}
+
+Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int workers,
+                     const Recipe& recipe)
+    : recipe_(recipe),
+      bins_(shape, shape.sources, selection, workers),
+      alignment_(bins_.kernels, shape.bins, shape.sources, shape.frames, bin_width_hz, recipe,
+                 workers),
+      products_(bins_.tiling.tiles(),
+                std::size_t{1} * shape.frames * shape.sources * shape.sources),
+      powers_(bins_.tiling.tiles() + 2 * kNeighbours,
+              std::size_t{1} * shape.frames * shape.sources),
+      lateral_products_(workers, selection.size() > 1 ? bins_.product_lanes() : 0),
+      ratios_(workers, powers_.length()),
+      matrices_(shape.bins, shape.sources, shape.channels) {
+  for_tiles([this](int tile, int worker) {
+    separate_bins(tile, worker);
+    describe(tile, worker);
+  });
+  append_alignment();
+  for (int round = 0; round < recipe.refinement_rounds; ++round) append_refinement();
+  if (recipe.realign) {
+    for_tiles([this](int tile, int worker) { describe(tile, worker); });
+    append_alignment();
+  }
+  for_tiles([this](int tile, int worker) { bins_.write(tile, worker, matrices_); });
+}
+
+void Estimator::append_alignment() {
+  alignment_.append_steps(steps_);
+  for_tiles([this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
+}
+
+void Estimator::append_refinement() {
+  for_tiles([this](int tile, int) {
+    bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
+  });
+  steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
+  for_tiles([this](int tile, int) {
+    bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
+                         bins_.demixing(tile));
+  });
+}
+
+Products Estimator::centre_products(int tile) const {
+  return {products_[tile], spectra_.frames, bins_.shape.sources};
+}
+
+Lanes* Estimator::powers(int tile) const { return powers_[tile + kNeighbours]; }
+
+// Lateral bins feed this step alone. Later ones share a source model between bins instead.
+void Estimator::separate_bins(int tile, int worker) {
+  const bool lateral = lateral_products_.length() > 0;
+  const Products data =
+      bins_.whiten(spectra_, tile, worker, lateral ? lateral_products_[worker] : products_[tile]);
+  if (lateral) std::copy_n(data.data, products_.length(), products_[tile]);
+  bins_.start_from_identity(tile);
+  for (int round = 0; round < recipe_.laplace_rounds; ++round) {
+    bins_.kernels.laplace_round(data, bins_.demixing(tile));
+  }
+}
+
+void Estimator::describe(int tile, int worker) {
+  const Kernels& kernels = bins_.kernels;
+  const Shape& shape = bins_.shape;
+  kernels.relative_powers(centre_products(tile), bins_.demixing(tile), ratios_[worker]);
+  kernels.power_ratios(ratios_[worker], shape.sources, spectra_.frames);
+  Lanes signatures[kMaxSources * kLanes];
+  kernels.spatial_signatures(bins_.mixing(tile, worker), shape.channels, shape.sources,
+                             recipe_.signature_length, signatures);
+  alignment_.describe(bins_.tiling, tile, ratios_[worker], spectra_.frames, signatures);
+}
+
+// Past the first and the last tile, a bin's neighbours lie in the next lane.
+void Estimator::copy_edge_powers() {
+  const Tiling& tiling = bins_.tiling;
+  for (int distance = 1; distance <= kNeighbours; ++distance) {
+    for (const int tile : {-distance, tiling.tiles() - 1 + distance}) {
+      Lanes* to = powers(tile);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int bin = tiling.nearest_bin(tile, lane), from_lane = bin / tiling.tiles();
+        const Lanes* from = powers(bin % tiling.tiles());
+        for (int i = 0; i < spectra_.frames * bins_.shape.sources; ++i)
+          to[i].lane[lane] = from[i].lane[from_lane];
+      }
+    }
+  }
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,49 @@
+#include "fft.hpp"
+
+#include <cmath>
+#include <unsupported/Eigen/FFT>
+
+namespace mbica::detail {
+
+struct Fft::Engine : Eigen::FFT<float> {};
+
+Fft::Fft(int length) : samples(Eigen::ArrayXf::Zero(length)), engine_(std::make_unique<Engine>()) {
+  engine_->SetFlag(Engine::HalfSpectrum);
+  // Eigen builds its tables on first use.
+  Eigen::ArrayXcf spectrum(bins());
+  forward(spectrum.data());
+  inverse(spectrum.data());
+}
+
+Fft::Fft(Fft&&) noexcept = default;
+Fft::~Fft() = default;
+
+void Fft::forward(std::complex<float>* spectrum) {
+  engine_->fwd(spectrum, samples.data(), samples.size());
+}
+
+void Fft::inverse(const std::complex<float>* spectrum) {
+  engine_->inv(samples.data(), spectrum, samples.size());
+}
+
+int fast_length(double samples) {
+  const auto is_smooth = [](int number) {
+    for (const int prime : {2, 3, 5}) {
+      while (number % prime == 0) number /= prime;
+    }
+    return number == 1;
+  };
+  int below = std::max(1, static_cast<int>(samples / 4)), above = below + 1;
+  while (!is_smooth(below)) --below;
+  while (!is_smooth(above)) ++above;
+  return 4 * (samples - 4 * below <= 4 * above - samples ? below : above);
+}
+
+Eigen::ArrayXf make_window(Window window, int length) {
+  const float step = static_cast<float>(EIGEN_PI) / length;
+  const Eigen::ArrayXf angles = step * Eigen::ArrayXf::LinSpaced(length, 0, length - 1);
+  if (window == Window::kSine) return (angles + step / 2).sin();
+  return 0.54f - 0.46f * (2 * angles).cos();
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <complex>
+#include <memory>
+
+#include "mbica/options.hpp"
+
+namespace mbica::detail {
+
+// A real FFT of one length. After construction it does not allocate.
+class Fft {
+ public:
+  explicit Fft(int length);
+  Fft(Fft&&) noexcept;
+  ~Fft();
+
+  int bins() const { return static_cast<int>(samples.size()) / 2 + 1; }
+  void forward(std::complex<float>* spectrum);        // of `samples`
+  void inverse(const std::complex<float>* spectrum);  // into `samples`
+
+  Eigen::ArrayXf samples;
+
+ private:
+  struct Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+// The nearest multiple of four with no prime factor above five: FFTs are fast at those.
+int fast_length(double samples);
+
+Eigen::ArrayXf make_window(Window window, int length);
+
+}  // namespace mbica::detail

@@ -1,0 +1,234 @@
+// Small complex matrices, one in each lane. No branch depends on the data, so nothing pivots.
+#pragma once
+
+#include "vector.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr int kMostChannels = 32;
+
+struct Complex {
+  Vec re, im;
+};
+
+inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+inline Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
+inline Complex operator-(Complex a) { return {-a.re, -a.im}; }
+inline Complex operator*(Complex a, Vec b) { return {a.re * b, a.im * b}; }
+inline Complex operator*(Complex a, Complex b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+inline void operator+=(Complex& a, Complex b) { a = a + b; }
+inline void operator-=(Complex& a, Complex b) { a = a - b; }
+inline Complex conj(Complex a) { return {a.re, -a.im}; }
+inline Vec norm(Complex a) { return a.re * a.re + a.im * a.im; }
+inline Complex select(Mask mask, Complex a, Complex b) {
+  return {mask ? a.re : b.re, mask ? a.im : b.im};
+}
+
+template <class AnyStrip>
+Complex load(AnyStrip strip, std::ptrdiff_t i) {
+  return {strip[2 * i], strip[2 * i + 1]};
+}
+
+inline void store(Strip strip, std::ptrdiff_t i, Complex value) {
+  strip[2 * i] = value.re;
+  strip[2 * i + 1] = value.im;
+}
+
+template <class Size>
+struct Row {
+  Size n;
+  Complex at[Size::kCapacity];
+
+  explicit Row(Size size) : n(size) {
+    for (int i = 0; i < n; ++i) at[i] = Complex{};
+  }
+  Row() = default;
+  Complex& operator[](int i) { return at[i]; }
+  const Complex& operator[](int i) const { return at[i]; }
+
+  void add(const Row& other, Complex factor) {
+    for (int i = 0; i < n; ++i) at[i] += other[i] * factor;
+  }
+  void scale(Vec factor) {
+    for (int i = 0; i < n; ++i) at[i] = at[i] * factor;
+  }
+  // This row times the other's conjugate transpose.
+  Complex dot(const Row& other) const {
+    Complex sum{};
+    for (int i = 0; i < n; ++i) sum += at[i] * conj(other[i]);
+    return sum;
+  }
+  Vec squared_norm() const {
+    Vec sum{};
+    for (int i = 0; i < n; ++i) sum += norm(at[i]);
+    return sum;
+  }
+  void normalise() { scale(rsqrt(max(squared_norm(), 1e-36f))); }
+};
+
+template <class Size, class AnyStrip>
+Row<Size> load_row(Size n, AnyStrip matrix, int row) {
+  Row<Size> result(n);
+  for (int j = 0; j < n; ++j) result[j] = load(matrix, row * n + j);
+  return result;
+}
+
+template <class Size>
+void store_row(Strip matrix, int row, const Row<Size>& values) {
+  for (int j = 0; j < values.n; ++j) store(matrix, row * values.n + j, values[j]);
+}
+
+template <class Size>
+struct Matrix {
+  int rows;
+  Row<Size> at[Size::kCapacity];
+
+  template <class AnyStrip>
+  Matrix(Size n, int row_count, AnyStrip strip) : rows(row_count) {
+    for (int i = 0; i < rows; ++i) at[i] = load_row(n, strip, i);
+  }
+  Row<Size>& operator[](int i) { return at[i]; }
+  const Row<Size>& operator[](int i) const { return at[i]; }
+
+  void store_to(Strip strip) const {
+    for (int i = 0; i < rows; ++i) store_row(strip, i, at[i]);
+  }
+};
+
+// Row `row` of the pseudo-inverse's conjugate transpose: what Gram-Schmidt leaves of that row
+// once the others are taken out, over its squared length.
+template <class Size>
+Row<Size> dual_row(Matrix<Size> w, int row) {
+  for (int i = 0; i < w.rows; ++i) {
+    if (i == row) continue;
+    w[i].normalise();
+    for (int j = 0; j < w.rows; ++j) {
+      if (j > i || j == row) w[j].add(w[i], -w[j].dot(w[i]));
+    }
+  }
+  w[row].scale(1.0f / max(w[row].squared_norm(), 1e-30f));
+  return w[row];
+}
+
+// Replaces w by the nearest unitary matrix.
+template <class Size>
+void make_unitary(Matrix<Size>& w) {
+  constexpr int kNewtonRounds = 6;  // with scaling, enough for a condition number of 1e7
+  for (int round = 0; round < kNewtonRounds; ++round) {
+    Matrix<Size> dual = w;
+    Vec own = splat(kTiny), dual_size = splat(kTiny);
+    for (int i = 0; i < w.rows; ++i) {
+      dual[i] = dual_row(w, i);
+      own += w[i].squared_norm();
+      dual_size += dual[i].squared_norm();
+    }
+    const Vec balance = sqrt(sqrt(dual_size) * rsqrt(own));
+    for (int i = 0; i < w.rows; ++i) {
+      w[i].scale(0.5f * balance);
+      w[i].add(dual[i], {0.5f / balance, Vec{}});
+    }
+  }
+}
+
+inline void make_unitary(Matrix<FixedSize<2>>& w) {
+  const Complex a = w[0][0], b = w[0][1], c = w[1][0], d = w[1][1];
+  Complex phase = a * d - b * c;
+  phase = select(norm(phase) > 1e-36f, phase * rsqrt(max(norm(phase), 1e-36f)), {splat(1), Vec{}});
+  w[0][0] = a + phase * conj(d);
+  w[0][1] = b - phase * conj(c);
+  w[1][0] = c - phase * conj(b);
+  w[1][1] = d + phase * conj(a);
+  w[0].normalise();
+  w[1].normalise();
+}
+
+// A Hermitian matrix, packed like Products.
+template <class Size>
+struct Hermitian {
+  Size n;
+  Vec packed[Size::kCapacity * Size::kCapacity];
+
+  Complex operator()(int i, int j) const {
+    if (i == j) return {packed[i * n + i], Vec{}};
+    if (i < j) return {packed[i * n + j], packed[j * n + i]};
+    return {packed[j * n + i], -packed[i * n + j]};
+  }
+  Vec trace() const {
+    Vec sum{};
+    for (int i = 0; i < n; ++i) sum += packed[i * n + i];
+    return sum;
+  }
+};
+
+template <class Size>
+Row<Size> operator*(const Row<Size>& row, const Hermitian<Size>& matrix) {
+  Row<Size> result(row.n);
+  for (int i = 0; i < row.n; ++i) {
+    for (int j = 0; j < row.n; ++j) result[j] += row[i] * matrix(i, j);
+  }
+  return result;
+}
+
+// row * inverse(matrix), by Cholesky. The pivots are floored, so a singular matrix does no harm.
+template <class Size>
+Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
+  const Size n = row.n;
+  const Vec least_pivot = 1e-7f * matrix.trace() + 1e-12f;
+  Complex upper[Size::kCapacity][Size::kCapacity];  // the diagonal holds reciprocals
+  for (int i = 0; i < n; ++i) {
+    for (int j = i; j < n; ++j) {
+      Complex rest = matrix(i, j);
+      for (int k = 0; k < i; ++k) rest -= conj(upper[k][i]) * upper[k][j];
+      upper[i][j] =
+          j == i ? Complex{rsqrt(max(rest.re, least_pivot)), Vec{}} : rest * upper[i][i].re;
+    }
+    for (int k = 0; k < i; ++k) row[i] -= row[k] * upper[k][i];
+    row[i] = row[i] * upper[i][i].re;
+  }
+  for (int i = n - 1; i >= 0; --i) {
+    for (int k = i + 1; k < n; ++k) row[i] -= row[k] * conj(upper[i][k]);
+    row[i] = row[i] * upper[i][i].re;
+  }
+  return row;
+}
+
+void multiply(const Lanes* left, const Lanes* right, int rows, int inner, int columns,
+              Lanes* product) {
+  for_strips([&](auto strip) {
+    for (int i = 0; i < rows; ++i) {
+      for (int j = 0; j < columns; ++j) {
+        Complex sum{};
+        for (int k = 0; k < inner; ++k) {
+          sum += load(strip(left), i * inner + k) * load(strip(right), k * columns + j);
+        }
+        store(strip(product), i * columns + j, sum);
+      }
+    }
+  });
+}
+
+void normalise_rows(int rows, int size, Lanes* matrix) {
+  for_strips([&](auto strip) {
+    for (int i = 0; i < rows; ++i) {
+      auto row = load_row(AnySize<kMostChannels>{size}, strip(matrix), i);
+      row.normalise();
+      store_row(strip(matrix), i, row);
+    }
+  });
+}
+
+void invert(const Lanes* matrix, int size, Lanes* inverse) {
+  for_strips(size, [&](auto n, auto strip) {
+    const Matrix w(n, n, strip(matrix));
+    for (int j = 0; j < n; ++j) {
+      const auto column = dual_row(w, j);
+      for (int i = 0; i < n; ++i) store(strip(inverse), i * n + j, conj(column[i]));
+    }
+  });
+}
+
+}  // namespace
+}  // namespace mbica::detail

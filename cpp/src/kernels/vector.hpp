@@ -1,0 +1,115 @@
+// The native vector of the instruction set being compiled, and views of tiles in that type.
+// Everything has internal linkage, so that no instruction set's code can stand in for another's.
+#pragma once
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
+#include "kernels.hpp"
+
+namespace mbica::detail {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kWidth = 16;
+#elif defined(__AVX2__)
+constexpr int kWidth = 8;
+#else
+constexpr int kWidth = 4;  // SSE2 and NEON
+#endif
+
+using Vec = float __attribute__((vector_size(4 * kWidth)));
+using Mask = int __attribute__((vector_size(4 * kWidth)));
+
+// Keeps reciprocals finite in empty bins, and is far below any whitened quantity.
+constexpr float kTiny = 1e-20f;
+
+inline Vec splat(float value) { return value - Vec{}; }
+inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
+inline Vec max(Vec a, float b) { return max(a, splat(b)); }
+
+inline Vec rsqrt(Vec x) {
+#if defined(__AVX2__)
+#if defined(__AVX512F__)
+  const Vec guess = _mm512_maskz_rsqrt14_ps(0xffff, x);
+#else
+  const Vec guess = _mm256_rsqrt_ps(x);
+#endif
+  return guess * (1.5f - (0.5f * x) * guess * guess);  // one Newton step reaches float precision
+#else
+  for (int i = 0; i < kWidth; ++i) x[i] = __builtin_sqrtf(x[i]);
+  return 1.0f / x;
+#endif
+}
+
+inline Vec sqrt(Vec x) { return x * rsqrt(max(x, 1e-36f)); }
+
+inline bool any(Mask mask) {
+  int bits = 0;
+  for (int i = 0; i < kWidth; ++i) bits |= mask[i];
+  return bits != 0;
+}
+
+inline float sum_lanes(Vec v) {
+  using Quad = float __attribute__((vector_size(16)));
+  Quad quads[kWidth / 4];
+  __builtin_memcpy(quads, &v, sizeof v);
+  for (int i = 1; i < kWidth / 4; ++i) quads[0] += quads[i];
+  return (quads[0][0] + quads[0][2]) + (quads[0][1] + quads[0][3]);
+}
+
+// kWidth of the 16 lanes in an array of Lanes.
+template <class Element>
+struct StripOf {
+  Element* first;
+  Element& operator[](std::ptrdiff_t i) const { return first[i * (kLanes / kWidth)]; }
+  StripOf operator+(std::ptrdiff_t i) const { return {&(*this)[i]}; }
+};
+using Strip = StripOf<Vec>;
+using ConstStrip = StripOf<const Vec>;
+
+// Picks the same strip out of any array of Lanes.
+struct StripPicker {
+  int lane;
+  Strip operator()(Lanes* lanes) const { return {reinterpret_cast<Vec*>(lanes->lane + lane)}; }
+  ConstStrip operator()(const Lanes* lanes) const {
+    return {reinterpret_cast<const Vec*>(lanes->lane + lane)};
+  }
+};
+
+template <class Body>
+void for_strips(Body body) {
+  for (int lane = 0; lane < kLanes; lane += kWidth) body(StripPicker{lane});
+}
+
+// A matrix size, known at compile time where that pays.
+template <int N>
+struct FixedSize {
+  static constexpr int kCapacity = N;
+  constexpr operator int() const { return N; }
+};
+
+template <int Capacity>
+struct AnySize {
+  static constexpr int kCapacity = Capacity;
+  int value;
+  operator int() const { return value; }
+};
+
+template <int Capacity = 8, class Body>
+void with_size(int size, Body body) {
+  if (size == 2) return body(FixedSize<2>{});
+  if (size == 3) return body(FixedSize<3>{});
+  if (size == 4) return body(FixedSize<4>{});
+  body(AnySize<Capacity>{size});
+}
+
+template <int Capacity = 8, class Body>
+void for_strips(int size, Body body) {
+  with_size<Capacity>(size,
+                      [&](auto n) { for_strips([&](StripPicker strip) { body(n, strip); }); });
+}
+
+}  // namespace
+}  // namespace mbica::detail

@@ -1,0 +1,48 @@
+#include "paper.hpp"
+
+#include "paper_alignment.hpp"
+#include "subproblems.hpp"
+
+namespace mbica::detail {
+
+Matrices estimate_as_in_paper(const Spectra& spectra, int sources, const Selection& selection,
+                              Workers& workers, Stage last) {
+  const int frames = spectra.frames;
+  Subproblems bins({frames, spectra.bins, spectra.channels, sources}, sources, selection,
+                   workers.count());
+  const Kernels& kernels = bins.kernels;
+  const Tiling& tiling = bins.tiling;
+  const Rows<Lanes> products(workers.count(), bins.product_lanes());
+  const Rows<Lanes> powers(workers.count(), static_cast<std::size_t>(sources) * frames);
+  Profiles ratios(kernels, spectra.bins, sources, frames);
+
+  workers.run(in_batches(tiling.tiles(), tiling.chain_length(), [&](int tile, int worker) {
+    workers.checkpoint(worker);
+    const Products data = bins.whiten(spectra, tile, worker, products[worker]);
+    if (tile % tiling.chain_length() == 0 || last == Stage::kWhitening) {
+      bins.start_from_identity(tile);
+    } else {
+      bins.start_from(bins.channel_demixing(tile - 1, worker), tile);
+    }
+    if (last >= Stage::kFastica) kernels.fastica(data, bins.demixing(tile));
+    if (last >= Stage::kNaturalGradient) kernels.natural_gradient(data, bins.demixing(tile));
+
+    kernels.image_powers({data.data, frames, sources}, bins.demixing(tile),
+                         bins.mixing(tile, worker), spectra.channels, powers[worker]);
+    kernels.power_ratios(powers[worker], sources, frames);
+    ratios.write_tile(tiling, tile, powers[worker], frames, 0, ratios.capacity());
+  }));
+
+  std::vector<Order> orders(spectra.bins, kUnchanged);
+  if (last >= Stage::kCoarseClustering) cluster_coarsely(kernels, ratios, orders, workers);
+  if (last >= Stage::kLocalCorrection) correct_locally(ratios, orders, workers);
+
+  Matrices matrices(spectra.bins, sources, spectra.channels);
+  for (int tile = 0; tile < tiling.tiles(); ++tile) {
+    bins.reorder(tile, orders.data());
+    bins.write(tile, 0, matrices);
+  }
+  return matrices;
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "channels.hpp"
+#include "mbica/audio.hpp"
+#include "workers.hpp"
+
+namespace mbica::detail {
+
+// A mixture as the methods want it: planar, without DC offset, and every channel at unit power.
+// Its level, its channels' gains and its silences therefore have no effect on the estimate.
+class Recording {
+ public:
+  // Throws if the mixture is not finite, is silent, or has fewer than two usable channels.
+  Recording(Input mixture, Workers& workers);
+
+  std::int64_t samples() const { return rows_.length(); }
+  int channels() const { return static_cast<int>(offsets_.size()); }
+  const ChannelChoice& choice() const { return choice_; }
+  const std::vector<int>& usable() const { return choice_.usable; }
+
+  // The caller's channel is offset + level * row.
+  float* row(int channel) const { return rows_[channel]; }
+  double offset(int channel) const { return offsets_[channel]; }
+  double level(int channel) const { return levels_[channel]; }
+
+  std::int64_t sounding_samples() const;
+  // Whether anything but silence lies in [start, end).
+  bool sounds(std::int64_t start, std::int64_t end) const;
+
+  // Calls body(chunk, start, count) on threads, for chunks that cover the samples.
+  void for_chunks(Workers& workers, const std::function<void(int, std::int64_t, int)>& body) const;
+  int chunks() const;
+
+ private:
+  Eigen::MatrixXd find_sound(Input mixture, Workers& workers);
+  Eigen::MatrixXd centre(Workers& workers);
+
+  Rows<float> rows_;
+  std::vector<bool> sounding_;  // by block
+  Eigen::ArrayXd offsets_, levels_;
+  ChannelChoice choice_;
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,57 @@
+#include "reverberation.hpp"
+
+#include <Eigen/Dense>
+
+#include "stft.hpp"
+
+namespace mbica::detail {
+namespace {
+
+// Most of a voice's power lies here, above the hum.
+constexpr int kFirstBin = static_cast<int>(150 * kProbeSeconds);
+constexpr int kEndBin = static_cast<int>(2000 * kProbeSeconds);
+constexpr double kQuantile = 0.3;
+
+struct FramePair {
+  double power;
+  double spread;  // 0 if the two frames are parallel, 1 if orthogonal and equally strong
+};
+
+}  // namespace
+
+double measure_reverberation(const Recording& recording, const Starts& starts, int length) {
+  Starts both;
+  for (const std::int64_t start : starts) both.insert(both.end(), {start, start + length / 2});
+  Workers alone({}, 0);
+  Stft stft(Window::kSine, length, recording.samples(), alone);
+  const Rows<std::complex<float>> spectra = stft.analyse(
+      {recording.row(recording.usable().front()), recording.row(recording.usable().back())}, both);
+
+  std::vector<FramePair> pairs;
+  Eigen::Matrix2Xcd frames(2, both.size());
+  for (int k = kFirstBin; k < std::min(kEndBin, stft.bins()); ++k) {
+    for (int t = 0; t < frames.cols(); ++t)
+      frames.col(t) << spectra[t][k], spectra[t][stft.bins() + k];
+    // Whitening makes the measure blind to the spacing of the microphones.
+    Eigen::Matrix2cd covariance = frames.lazyProduct(frames.adjoint());
+    covariance.diagonal().array() += 1e-10 * covariance.trace() + 1e-30;
+    const Eigen::Matrix2cd whitener = Eigen::Matrix2cd(covariance.llt().matrixL()).inverse();
+    for (int t = 0; t < frames.cols(); t += 2) {
+      const Eigen::Matrix2cd pair = whitener * frames.middleCols<2>(t);
+      const double power = pair.squaredNorm() + 1e-30;
+      pairs.push_back({power, 4 * std::norm(pair.determinant()) / (power * power)});
+    }
+  }
+
+  // The weaker half holds more noise than echo.
+  const auto middle = pairs.begin() + pairs.size() / 2;
+  std::nth_element(pairs.begin(), middle, pairs.end(),
+                   [](auto a, auto b) { return a.power > b.power; });
+  const auto chosen =
+      pairs.begin() + static_cast<std::ptrdiff_t>(kQuantile * (middle - pairs.begin()));
+  std::nth_element(pairs.begin(), chosen, middle,
+                   [](auto a, auto b) { return a.spread < b.spread; });
+  return chosen->spread;
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "plan.hpp"
+
+namespace mbica::detail {
+
+constexpr double kProbeSeconds = 0.032;
+
+// How reverberant the recording is: about 0.001 with no room, 0.01 in a booth, 0.1 in an office.
+//
+// Where one source dominates a bin in two frames in a row, only echoes that outlast the short
+// window can make its direction differ between them. This is a low quantile of that difference.
+// `starts` are the first frames of such pairs, each of `length` samples.
+double measure_reverberation(const Recording& recording, const Starts& starts, int length);
+
+}  // namespace mbica::detail

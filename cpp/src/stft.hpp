@@ -1,0 +1,35 @@
+// The STFT for programs without Python.
+#pragma once
+
+#include "fft.hpp"
+#include "plan.hpp"
+
+namespace mbica::detail {
+
+class Stft {
+ public:
+  using Complex = std::complex<float>;
+  using Signals = std::vector<const float*>;
+  // Takes one frame's input spectra [signal][bin], which it may overwrite, to its output spectra.
+  using FrameFilter = std::function<void(Complex* inputs, Complex* outputs, int worker)>;
+
+  Stft(Window window, int length, std::int64_t samples, Workers& workers);
+
+  int bins() const { return ffts_.front().bins(); }
+
+  // Returns [frame][signal][bin].
+  Rows<Complex> analyse(const Signals& signals, const Starts& starts);
+
+  // Analyses, filters and overlap-adds. Returns [output][sample].
+  Rows<float> filter(const Signals& signals, int hop, int outputs, const FrameFilter& frame_filter);
+
+ private:
+  void analyse_frame(const Signals& signals, std::int64_t start, int worker, Complex* spectra);
+
+  Eigen::ArrayXf window_;
+  std::int64_t samples_;
+  Workers& workers_;
+  std::vector<Fft> ffts_;  // by worker
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,115 @@
+#include "tracker.hpp"
+
+#include <cmath>
+
+namespace mbica::detail {
+namespace {
+
+// A longer memory separates better, but takes longer to let go of a talker's old place.
+constexpr double kMemorySeconds = 5;
+// The estimator reads the history in its first eighth, which thus ends before the next frame comes.
+constexpr int kFramesPerCycle = 4;
+constexpr int kLeastFramesPerSource = 3;
+constexpr float kBlend = 0.5f;  // the weight of each new estimate
+
+// Frames far below the usual level are not remembered, so that a pause does not wipe the memory.
+constexpr float kGateDb = 25;
+constexpr float kLevelRate = 0.1f, kLevelStepDb = 10;  // no single bang moves the level far
+constexpr float kLevelDecayDb = 0.02f;  // per frame left out: quieter talkers get in at last
+constexpr float kSilentPower = 1e-20f;
+
+}  // namespace
+
+Tracker::Tracker(int sample_rate, int channels, int sources, int window_length, int frame_hop)
+    : channels_(channels),
+      sources_(sources),
+      capacity_(static_cast<int>(kMemorySeconds * sample_rate / frame_hop)),
+      fft_(window_length),
+      window_(make_window(Window::kSine, window_length)),
+      history_(capacity_, channels * fft_.bins()),
+      estimator_({capacity_, fft_.bins(), channels, sources},
+                 static_cast<float>(sample_rate) / window_length, select_bins(0, 1), 1),
+      filters_(fft_.bins(), sources * channels),
+      samples_per_cycle_(kFramesPerCycle * frame_hop) {
+  for (const Step& step : estimator_.steps()) jobs_per_cycle_ += step.jobs;
+  reset();
+}
+
+void Tracker::reset() {
+  filters_.setZero();
+  for (int n = 0; n < sources_; ++n) filters_.col(n * channels_).setConstant(1.0f / sources_);
+  frames_ = next_slot_ = fresh_frames_ = job_ = credit_ = 0;
+  level_db_ = 0;
+  step_ = estimator_.steps().size();
+}
+
+bool Tracker::is_worth_keeping(float power) {
+  if (power < kSilentPower) return false;
+  const float db = 10 * std::log10(power);
+  if (frames_ == 0) level_db_ = db;
+  const bool loud = db > level_db_ - kGateDb;
+  level_db_ +=
+      loud ? kLevelRate * std::clamp(db - level_db_, -kLevelStepDb, kLevelStepDb) : -kLevelDecayDb;
+  return loud;
+}
+
+void Tracker::observe(const Eigen::ArrayXXf& recent) {
+  const auto windowed = [&](int m) { return window_ * (recent.col(m) - recent.col(m).mean()); };
+  float power = 0;
+  for (int m = 0; m < channels_; ++m) power += windowed(m).square().mean();
+  if (is_worth_keeping(power)) {
+    for (int m = 0; m < channels_; ++m) {
+      fft_.samples = windowed(m);
+      fft_.forward(history_[next_slot_] + m * fft_.bins());
+    }
+    next_slot_ = (next_slot_ + 1) % capacity_;
+    frames_ = std::min(frames_ + 1, capacity_);
+    ++fresh_frames_;
+  }
+  const bool idle = step_ == estimator_.steps().size();
+  if (idle && fresh_frames_ > 0 && frames_ >= kLeastFramesPerSource * sources_) {
+    estimator_.load(
+        {history_[0], frames_, fft_.bins(), channels_, history_.length(), 1, fft_.bins()});
+    step_ = fresh_frames_ = 0;
+  }
+}
+
+void Tracker::run_job() {
+  const Step& step = estimator_.steps()[step_];
+  step.run(job_, 0);
+  if (++job_ < step.jobs) return;
+  job_ = 0;
+  if (++step_ == estimator_.steps().size()) adopt(estimator_.matrices());
+}
+
+// Each new source goes to the output that it correlates with most. The sources have unit power,
+// so the matrices alone give that correlation.
+void Tracker::adopt(const Matrices& matrices) {
+  Scores scores{};
+  for (int k = 0; k < matrices.bins; ++k) {
+    float power = kSilentPower;
+    for (int j = 0; j < sources_; ++j) power += std::norm(matrices.mixing(k, 0, j));
+    const float weight = 1 / std::sqrt(power);  // so that a few loud bins do not decide alone
+    for (int n = 0; n < sources_; ++n) {
+      for (int j = 0; j < sources_; ++j) {
+        std::complex<float> passed = 0;
+        for (int m = 0; m < channels_; ++m) passed += filter(n, m)[k] * matrices.mixing(k, m, j);
+        scores[n * sources_ + j] += weight * (passed * std::conj(matrices.mixing(k, 0, j))).real();
+      }
+    }
+  }
+  const Order order = best_order(scores.data(), sources_);
+  const auto spectrum = [&](const auto& first) {
+    return Eigen::ArrayXcf::Map(&first, matrices.bins);
+  };
+  for (int n = 0; n < sources_; ++n) {
+    for (int m = 0; m < channels_; ++m) {
+      auto own = filters_.col(n * channels_ + m);
+      own += kBlend * (spectrum(matrices.mixing(0, 0, order[n])) *
+                           spectrum(matrices.demixing(0, order[n], m)) -
+                       own);
+    }
+  }
+}
+
+}  // namespace mbica::detail
