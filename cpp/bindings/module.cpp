@@ -1,0 +1,20 @@
+#include "bindings.hpp"
+#include "workers.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace mbica;
+  using namespace mbica::bindings;
+  // The signal handler that cancelled the call has already set its exception.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Cancelled&) {
+    }
+  });
+  module.attr("MAX_CHANNELS") = kMaxChannels;
+  module.def("available_threads", &detail::available_threads);
+  module.def("has_kernels", [](const char* name) { return detail::find_kernels(name) != nullptr; });
+  bind_separation(module);
+  bind_spectral_methods(module);
+  bind_stream(module);
+}

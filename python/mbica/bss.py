@@ -1,0 +1,186 @@
+"""A drop-in for `pyroomacoustics.bss`. Spectra are (frames, bins, channels).
+
+Outputs have the input's precision, and filters are (bins, sources, channels). As there, filters
+exclude the projection back.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._inputs import as_int, as_optional_int, as_options
+from ._selection import select_bins
+
+__all__ = ["auxiva", "fdica", "ilrma", "projection_back"]
+
+Complex = NDArray[np.complexfloating[Any, Any]]
+Callback = Callable[[Complex], object]
+
+_ITERATIONS_PER_CALLBACK = 10
+
+
+def auxiva(
+    X: ArrayLike,
+    n_src: int | None = None,
+    n_iter: int = 20,
+    proj_back: bool = True,
+    W0: ArrayLike | None = None,
+    model: str = "laplace",
+    init_eig: bool = False,
+    return_filters: bool = False,
+    callback: Callback | None = None,
+    *,
+    threads: int | None = None,
+) -> Any:
+    """Independent vector analysis (Ono 2011), or OverIVA with fewer sources than channels.
+
+    Args:
+        X: (frames, bins, channels).
+        n_src: By default, one per channel.
+        n_iter: The number of iterations.
+        proj_back: Scale each source to its image at the first channel.
+        W0: (bins, sources, channels), or anything that broadcasts to it: the starting filters.
+        model: "laplace" or "gauss".
+        init_eig: Without W0, start from each bin's principal directions instead of the identity.
+        return_filters: Return the filters as well.
+        callback: Called with the sources so far, before every tenth iteration.
+        threads: By default, the cores that this process may use.
+
+    Returns:
+        The sources (frames, bins, sources), or those and the filters.
+    """
+    if model not in ("laplace", "gauss"):
+        raise ValueError(f"model must be laplace or gauss, not {model!r}")
+    x, threads = _as_spectra(X), as_optional_int("threads", threads)
+    start = _starting_filters(x, n_src, W0, init_eig)
+    method = _core.Auxiva(x.astype(np.complex64, copy=False), start, model == "gauss", threads)
+    return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
+
+
+def ilrma(
+    X: ArrayLike,
+    n_src: int | None = None,
+    n_iter: int = 20,
+    proj_back: bool = True,
+    W0: ArrayLike | None = None,
+    n_components: int = 2,
+    return_filters: bool = False,
+    callback: Callback | None = None,
+    *,
+    threads: int | None = None,
+) -> Any:
+    """Independent low-rank matrix analysis (Kitamura and others 2016), from a fixed seed.
+
+    Each source's spectrogram is modelled by `n_components` spectra. The rest is as in `auxiva`.
+    """
+    components = as_int("n_components", n_components)
+    if not 1 <= components <= _core.MAX_COMPONENTS:
+        raise ValueError(f"n_components must be from 1 to {_core.MAX_COMPONENTS}, not {components}")
+    x, threads = _as_spectra(X), as_optional_int("threads", threads)
+    start = _starting_filters(x, n_src, W0, principal=False)
+    method = _core.Ilrma(x.astype(np.complex64, copy=False), start, components, threads)
+    return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
+
+
+def fdica(
+    X: ArrayLike,
+    n_src: int | None = None,
+    *,
+    lateral_bins: int = 0,
+    subsample: int = 1,
+    proj_back: bool = True,
+    return_filters: bool = False,
+    threads: int | None = None,
+) -> Any:
+    """The paper's methods: FD-ICA, MB-ICA with `lateral_bins`, subMB-ICA with `subsample` too.
+
+    The sources are aligned across bins. The rest is as in `auxiva`.
+    """
+    as_options("submbica", lateral_bins=lateral_bins, subsample=subsample)
+    x, threads = _as_spectra(X), as_optional_int("threads", threads)
+    matrices = _core.estimate_as_in_paper(
+        x.astype(np.complex64, copy=False),
+        as_optional_int("n_src", n_src),
+        select_bins(int(lateral_bins), int(subsample)),
+        threads,
+        _core.Stage.local_correction,
+    )
+    filters, gains = matrices.demixing.transpose(2, 0, 1), matrices.mixing[:, 0].T
+    return _demix(x, filters, gains if proj_back else None, return_filters, threads)
+
+
+def projection_back(
+    Y: ArrayLike, ref: ArrayLike, clip_up: float | None = None, clip_down: float | None = None
+) -> Complex:
+    """Return gains z (bins, sources) such that conj(z) * Y is nearest to the reference.
+
+    Y is (frames, bins, sources) and ref is (frames, bins). The clips bound the gains' magnitudes.
+    """
+    y = np.asarray(Y)
+    overlap = np.einsum("tkn,tk->kn", y, np.conj(ref))
+    power = np.einsum("tkn,tkn->kn", y, y.conj()).real
+    gains: Complex = np.divide(overlap, power, out=np.ones(power.shape, y.dtype), where=power > 0)
+    size = np.abs(gains)
+    clipped = np.maximum(np.minimum(size, np.inf if clip_up is None else clip_up), clip_down or 0)
+    gains *= np.divide(clipped, size, out=np.ones_like(size), where=size > 0)
+    return gains
+
+
+def _as_spectra(spectra: ArrayLike) -> Complex:
+    x = np.asarray(spectra)
+    if x.ndim != 3 or x.shape[2] > _core.MAX_CHANNELS:
+        raise ValueError(
+            f"X must be (frames, bins, channels), with at most {_core.MAX_CHANNELS} channels, "
+            f"not {x.shape}"
+        )
+    single = x.dtype in (np.complex64, np.float32)
+    return np.ascontiguousarray(x, np.complex64 if single else np.complex128)
+
+
+def _starting_filters(
+    x: Complex, n_src: int | None, given: ArrayLike | None, principal: bool
+) -> NDArray[np.complex64]:
+    _, bins, channels = x.shape
+    sources = channels if n_src is None else as_int("n_src", n_src)
+    if not 1 <= sources <= channels:
+        raise ValueError(f"n_src must be from 1 to the {channels} channels, not {sources}")
+    if given is None and principal:
+        directions = np.linalg.eigh(x.transpose(1, 2, 0) @ x.conj().swapaxes(0, 1)).eigenvectors
+        given = directions[..., -sources:].conj().swapaxes(1, 2)
+    start = np.empty((bins, sources, channels), np.complex64)
+    start[:] = np.eye(sources, channels) if given is None else given
+    if not np.isfinite(start).all():
+        raise ValueError("W0 holds NaN or infinite values")
+    return start
+
+
+def _iterate(
+    method: _core.JointMethod,
+    x: Complex,
+    n_iter: int,
+    proj_back: bool,
+    return_filters: bool,
+    callback: Callback | None,
+    threads: int | None,
+) -> Any:
+    def sources(with_filters: bool) -> Any:
+        filters, gains = method.filters()
+        return _demix(x, filters, gains if proj_back else None, with_filters, threads)
+
+    for iteration in range(as_int("n_iter", n_iter)):
+        if callback is not None and iteration % _ITERATIONS_PER_CALLBACK == 0:
+            callback(sources(with_filters=False))
+        method.iterate()
+    return sources(return_filters)
+
+
+def _demix(
+    x: Complex, filters: Complex, gains: Complex | None, with_filters: bool, threads: int | None
+) -> Any:
+    filters = np.ascontiguousarray(filters, x.dtype)
+    scaled = filters if gains is None else np.ascontiguousarray(filters * gains[..., None])
+    y = _core.demix(x, scaled, threads)
+    return (y, filters) if with_filters else y
