@@ -35,6 +35,7 @@ add_library(mbica
   cpp/src/estimate.cpp
   cpp/src/estimator.cpp
   cpp/src/fft.cpp
+  cpp/src/framing.cpp
   cpp/src/joint.cpp
   cpp/src/kernels/dispatch.cpp
   cpp/src/paper.cpp

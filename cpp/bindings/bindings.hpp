@@ -31,9 +31,11 @@ std::ptrdiff_t stride(const Strided<T>& array, int axis) {
 }
 
 // (samples, channels)
-inline Input as_input(const Strided<float>& array) {
-  const auto channels = static_cast<int>(std::min<py::ssize_t>(array.shape(1), INT_MAX));
-  return Input::strided(array.data(), array.shape(0), channels, stride(array, 0), stride(array, 1));
+template <class Sample>
+AudioView<const Sample> as_input(const Strided<Sample>& array) {
+  return AudioView<const Sample>::strided(array.data(), array.shape(0),
+                                          static_cast<int>(array.shape(1)), stride(array, 0),
+                                          stride(array, 1));
 }
 
 // (frames, bins, channels)
@@ -69,6 +71,7 @@ auto without_gil(Call call) {
   return call();
 }
 
+void bind_framing(py::module_& module);
 void bind_separation(py::module_& module);
 void bind_spectral_methods(py::module_& module);
 void bind_stream(py::module_& module);

@@ -14,6 +14,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_CHANNELS") = kMaxChannels;
   module.def("available_threads", &detail::available_threads);
   module.def("has_kernels", [](const char* name) { return detail::find_kernels(name) != nullptr; });
+  bind_framing(module);
   bind_separation(module);
   bind_spectral_methods(module);
   bind_stream(module);

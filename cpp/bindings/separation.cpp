@@ -1,7 +1,6 @@
 // The steps of `mbica.separate` that lie between Python's transforms.
 #include "bindings.hpp"
 #include "estimate.hpp"
-#include "fft.hpp"
 #include "plan.hpp"
 #include "results.hpp"
 #include "wiener.hpp"
@@ -12,16 +11,25 @@ namespace {
 using namespace detail;
 
 struct Job {
-  Job(Input mixture, int sample_rate, const Options& options)
+  template <class Sample>
+  Job(AudioView<const Sample> mixture, int sample_rate, const Options& options)
       : workers(options, mixture.samples() * mixture.channels()),
         recording(mixture, workers),
-        plan(make_plan(recording, sample_rate, options)) {}
+        plan(make_plan(recording, sample_rate, options, workers)) {}
 
   Workers workers;
   Recording recording;
   Plan plan;
   Recipe recipe;
 };
+
+template <class Sample>
+std::unique_ptr<Job> make_job(const Strided<Sample>& array, int sample_rate,
+                              const Options& options) {
+  const auto mixture = as_input(array);
+  check_format(mixture.channels(), sample_rate, options);
+  return without_gil([&] { return std::make_unique<Job>(mixture, sample_rate, options); });
+}
 
 Dense<std::int64_t> as_array(const Starts& starts) {
   return Dense<std::int64_t>(starts.size(), starts.data());
@@ -38,12 +46,6 @@ void bind_settings(py::module_& module) {
       .value("fdica", Method::kFdica)
       .value("mbica", Method::kMbica)
       .value("submbica", Method::kSubmbica);
-  py::enum_<Window>(module, "Window")
-      .value("hamming", Window::kHamming)
-      .value("sine", Window::kSine);
-  module.def("make_window", [](Window window, int length) {
-    return Dense<float>(length, make_window(window, length).data());
-  });
 
   py::class_<Options>(module, "Options")
       .def(
@@ -84,14 +86,18 @@ void bind_job(py::module_& module) {
       .def_readwrite("octave_weight", &Recipe::octave_weight);
 
   py::class_<Job>(module, "Job")
-      .def(py::init([](const Strided<float>& array, int sample_rate, const Options& options) {
-        const Input mixture = as_input(array);
-        check_request(mixture, sample_rate, options);
-        return without_gil([&] { return std::make_unique<Job>(mixture, sample_rate, options); });
-      }))
+      .def(py::init(&make_job<float>))
+      .def(py::init(&make_job<double>))
       .def_readonly("recipe", &Job::recipe)
       .def_property_readonly("settings", [](const Job& job) { return job.plan.settings; })
-      .def_property_readonly("threads", [](const Job& job) { return job.workers.count(); })
+      .def("for_each",
+           [](Job& job, const py::function& call, const std::vector<py::ssize_t>& items) {
+             const py::gil_scoped_release release;
+             job.workers.run({static_cast<int>(items.size()), [&](int i, int) {
+                                const py::gil_scoped_acquire gil;
+                                call(items[i]);
+                              }});
+           })
       .def_property_readonly("faults", [](const Job& job) { return job.recording.choice().faults; })
       .def_property_readonly("filter_hop", [](const Job& job) { return job.plan.filter_hop; })
       .def_property_readonly("linear_outputs",

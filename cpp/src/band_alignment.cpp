@@ -67,7 +67,7 @@ void BandAlignment::append_steps(std::vector<Step>& steps) {
   if (recipe_.merge_bands) steps.push_back({1, [this](int, int) { merge_bands(); }});
   for (int round = 0; round < recipe_.exchange_rounds; ++round) {
     steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int) { sum_band(band); }));
-    steps.push_back({1, [this](int, int) { smooth_bands(); }});
+    steps.push_back({sources_, [this](int source, int) { smooth_bands(source); }});
     steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int) { score_band(band); }));
     for (int a = 0; a < sources_; ++a) {
       for (int b = a + 1; b < sources_; ++b) {
@@ -111,20 +111,18 @@ void BandAlignment::sum_band(int band) {
 
 // A two-sided exponential mean, as one recursion upwards and one downwards. It is not normalised
 // to unit length: where the bands around disagree, the context is short and counts for little.
-void BandAlignment::smooth_bands() {
+void BandAlignment::smooth_bands(int source) {
   const float decay = context_decay_, scale = (1 - decay) / (1 + decay) / kBinsPerBand;
   constexpr float kNoDenormals = 1e-12f;  // where empty bands would let the sums fade away
-  for (int n = 0; n < sources_; ++n) {
-    auto carried = scratch_(0, n);
-    carried.setZero();
-    for (int band = 0; band < bands_; ++band) {
-      contexts_(band, n) = carried = decay * carried + band_sums_(band, n) + kNoDenormals;
-    }
-    carried.setZero();
-    for (int band = bands_ - 1; band >= 0; --band) {
-      contexts_(band, n) = scale * (contexts_(band, n) + carried);
-      carried = decay * (carried + band_sums_(band, n)) + kNoDenormals;
-    }
+  auto carried = scratch_(0, source);
+  carried.setZero();
+  for (int band = 0; band < bands_; ++band) {
+    contexts_(band, source) = carried = decay * carried + band_sums_(band, source) + kNoDenormals;
+  }
+  carried.setZero();
+  for (int band = bands_ - 1; band >= 0; --band) {
+    contexts_(band, source) = scale * (contexts_(band, source) + carried);
+    carried = decay * (carried + band_sums_(band, source)) + kNoDenormals;
   }
 }
 

@@ -31,7 +31,7 @@ class BandAlignment {
   void merge_bins(int band, int worker);
   void merge_bands();
   void sum_band(int band);
-  void smooth_bands();
+  void smooth_bands(int source);
   void score_band(int band);
   void exchange(int a, int b);
 

@@ -10,22 +10,27 @@
 
 namespace mbica::detail {
 
+template <class Count>
+constexpr Count ceil_div(Count count, Count divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
 // Uninitialised memory, aligned for any vector. Unlike std::vector, it leaves the first touch of
 // each page to the thread that fills it.
 template <class T>
 class Buffer {
  public:
   explicit Buffer(std::size_t count = 0) : size_(count) {
-    const std::size_t bytes = count * sizeof(T);
-    memory_.reset(new char[bytes + kAlignment]);
-    void* start = memory_.get();
-    std::size_t room = bytes + kAlignment;
-    data_ = static_cast<T*>(std::align(kAlignment, bytes, start, room));
-#if defined(__linux__)
     // Faulting a large buffer in by small pages costs more than a pass over it.
-    if (bytes >= 2 * kHugePage && std::align(kHugePage, 0, start, room)) {
-      madvise(start, room, MADV_HUGEPAGE);
-    }
+    const bool large = count * sizeof(T) >= kHugePage / 2;
+    const std::size_t alignment = large ? kHugePage : kCacheLine;
+    const std::size_t bytes = ceil_div(count * sizeof(T), alignment) * alignment;
+    std::size_t room = bytes + alignment;
+    memory_.reset(new char[room]);
+    void* start = memory_.get();
+    data_ = static_cast<T*>(std::align(alignment, bytes, start, room));
+#if defined(__linux__)
+    if (large) madvise(start, bytes, MADV_HUGEPAGE);
 #endif
   }
 
@@ -35,7 +40,7 @@ class Buffer {
   T& operator[](std::size_t i) const { return data_[i]; }
 
  private:
-  static constexpr std::size_t kAlignment = 64;
+  static constexpr std::size_t kCacheLine = 64;
   static constexpr std::size_t kHugePage = 2 << 20;
 
   std::unique_ptr<char[]> memory_;
@@ -59,10 +64,5 @@ class Rows {
   Buffer<T> buffer_;
   std::size_t length_ = 0;
 };
-
-template <class Count>
-constexpr Count ceil_div(Count count, Count divisor) {
-  return (count + divisor - 1) / divisor;
-}
 
 }  // namespace mbica::detail

@@ -3,7 +3,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kTilesPerJob = 4;
+constexpr int kTilesPerJob = 8;
 
 }  // namespace
 
@@ -30,11 +30,10 @@ Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int w
     describe(tile, worker);
   });
   append_alignment();
-  for (int round = 0; round < recipe.refinement_rounds; ++round) append_refinement();
-  if (recipe.realign) {
-    for_tiles([this](int tile, int worker) { describe(tile, worker); });
-    append_alignment();
+  for (int rounds_left = recipe.refinement_rounds; rounds_left > 0; --rounds_left) {
+    append_refinement(/*then_describe=*/rounds_left == 1);
   }
+  if (recipe.realign && recipe.refinement_rounds > 0) append_alignment();
   for_tiles([this](int tile, int worker) { bins_.write(tile, worker, matrices_); });
 }
 
@@ -43,14 +42,15 @@ void Estimator::append_alignment() {
   for_tiles([this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
 }
 
-void Estimator::append_refinement() {
+void Estimator::append_refinement(bool then_describe) {
   for_tiles([this](int tile, int) {
     bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
   });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
-  for_tiles([this](int tile, int) {
+  for_tiles([this, then_describe](int tile, int worker) {
     bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
                          bins_.demixing(tile));
+    if (then_describe) describe(tile, worker);  // while the tile is in cache
   });
 }
 

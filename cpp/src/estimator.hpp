@@ -25,7 +25,7 @@ class Estimator {
   template <class Body>
   void for_tiles(Body body);
   void append_alignment();
-  void append_refinement();
+  void append_refinement(bool then_describe);
   Products centre_products(int tile) const;
   Lanes* powers(int tile) const;
 

@@ -39,11 +39,14 @@ int fast_length(double samples) {
   return 4 * (samples - 4 * below <= 4 * above - samples ? below : above);
 }
 
-Eigen::ArrayXf make_window(Window window, int length) {
-  const float step = static_cast<float>(EIGEN_PI) / length;
-  const Eigen::ArrayXf angles = step * Eigen::ArrayXf::LinSpaced(length, 0, length - 1);
-  if (window == Window::kSine) return (angles + step / 2).sin();
-  return 0.54f - 0.46f * (2 * angles).cos();
+int fastest_length(double samples) {
+  int unit = 4;
+  while (16 * unit < samples) unit *= 2;
+  int best = 8 * unit;
+  for (const int factor : {9, 10, 12, 15, 16}) {
+    if (std::abs(factor * unit - samples) < std::abs(best - samples)) best = factor * unit;
+  }
+  return best;
 }
 
 }  // namespace mbica::detail

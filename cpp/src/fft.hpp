@@ -4,8 +4,6 @@
 #include <complex>
 #include <memory>
 
-#include "mbica/options.hpp"
-
 namespace mbica::detail {
 
 // A real FFT of one length. After construction it does not allocate.
@@ -29,6 +27,7 @@ class Fft {
 // The nearest multiple of four with no prime factor above five: FFTs are fast at those.
 int fast_length(double samples);
 
-Eigen::ArrayXf make_window(Window window, int length);
+// The nearest of 8, 9, 10, 12 or 15 times a power of two: coarser, and faster still.
+int fastest_length(double samples);
 
 }  // namespace mbica::detail

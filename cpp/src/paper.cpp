@@ -13,6 +13,7 @@ Matrices estimate_as_in_paper(const Spectra& spectra, int sources, const Selecti
   const Kernels& kernels = bins.kernels;
   const Tiling& tiling = bins.tiling;
   const Rows<Lanes> products(workers.count(), bins.product_lanes());
+  const Rows<Lanes> scratch(workers.count(), bins.product_lanes() / 4 + sources * sources);
   const Rows<Lanes> powers(workers.count(), static_cast<std::size_t>(sources) * frames);
   Profiles ratios(kernels, spectra.bins, sources, frames);
 
@@ -24,7 +25,7 @@ Matrices estimate_as_in_paper(const Spectra& spectra, int sources, const Selecti
     } else {
       bins.start_from(bins.channel_demixing(tile - 1, worker), tile);
     }
-    if (last >= Stage::kFastica) kernels.fastica(data, bins.demixing(tile));
+    if (last >= Stage::kFastica) kernels.fastica(data, bins.demixing(tile), scratch[worker]);
     if (last >= Stage::kNaturalGradient) kernels.natural_gradient(data, bins.demixing(tile));
 
     kernels.image_powers({data.data, frames, sources}, bins.demixing(tile),

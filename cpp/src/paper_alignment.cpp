@@ -1,5 +1,7 @@
 #include "paper_alignment.hpp"
 
+#include <utility>
+
 namespace mbica::detail {
 namespace {
 
@@ -45,11 +47,13 @@ void correct_locally(const Profiles& ratios, std::vector<Order>& orders, Workers
     ratios.compare(k / 2, ratios, k, dots[k * kLinks + kHalf]);
   }));
 
-  std::vector<Order> before;
-  for (int round = 0; round < kMostRounds && orders != before; ++round) {
+  // Only a bin whose neighbours have just moved can want to move.
+  std::vector<char> unsettled(bins, true);
+  for (int round = 0; round < kMostRounds; ++round) {
     workers.checkpoint(0);
-    before = orders;
+    const std::vector<Order> before = orders;
     for (int k = 0; k < bins; ++k) {
+      if (!std::exchange(unsettled[k], false)) continue;
       Scores scores;
       std::fill_n(scores.begin(), n * n, 0.0f);
       const auto add = [&](int other, int owner, int link) {
@@ -63,6 +67,13 @@ void correct_locally(const Profiles& ratios, std::vector<Order>& orders, Workers
       add(2 * k, k, kDouble);
       add(k / 2, k, kHalf);
       orders[k] = best_order(scores.data(), n);
+    }
+    if (orders == before) break;
+    for (int k = 0; k < bins; ++k) {
+      if (orders[k] == before[k]) continue;
+      for (const int other : {k - 3, k - 2, k - 1, k + 1, k + 2, k + 3, k / 2, 2 * k, 2 * k + 1}) {
+        if (0 <= other && other < bins) unsettled[other] = true;
+      }
     }
   }
 }

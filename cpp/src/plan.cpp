@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kPaperWindowSeconds = 0.128;
 constexpr double kLongestWindowSeconds = 1;
-constexpr int kProbePairs = 96;
+constexpr int kProbePairs = 64;
 constexpr double kLeastSoundSeconds = 0.1;
 // Below this many frames for each source, lateral bins add more in data than they cost in blur.
 constexpr std::size_t kScarceFrames = 12;
@@ -39,16 +39,17 @@ Starts at_most(const Starts& starts, std::size_t count) {
 
 // A long window fits the room's echoes, but leaves few frames to estimate from. The powers below
 // are a fit to the best windows in rooms from anechoic to 0.6 s, for 1 to 10 s of 2 to 6 sources.
-int choose_window(const Recording& recording, int sample_rate, int sources) {
+int choose_window(const Recording& recording, int sample_rate, int sources, Workers& workers) {
   const int probe = fast_length(kProbeSeconds * sample_rate);
   Starts pairs = sounding_frames(recording, probe, probe / 2);
   pairs.pop_back();  // its partner could lie past the end
-  const double reverberation = measure_reverberation(recording, at_most(pairs, kProbePairs), probe);
+  const double reverberation =
+      measure_reverberation(recording, at_most(pairs, kProbePairs), probe, workers);
   const double seconds = static_cast<double>(recording.sounding_samples()) / sample_rate;
   const double best =
       0.63 * std::pow(reverberation, 0.4) * std::pow(seconds, 2.0 / 3) / std::sqrt(sources);
   const double longest = std::min(kLongestWindowSeconds, seconds / (2.0 * sources));
-  return fast_length(sample_rate * std::min(std::max(best, kProbeSeconds), longest));
+  return fastest_length(sample_rate * std::min(std::max(best, kProbeSeconds), longest));
 }
 
 void require_sound(const Recording& recording, int sample_rate, double needed_samples,
@@ -81,12 +82,6 @@ void check_format(int channels, int sample_rate, const Options& options) {
   if (options.n_sources) count_sources(options.n_sources, channels);
 }
 
-void check_request(Input mixture, int sample_rate, const Options& options) {
-  check_format(mixture.channels(), sample_rate, options);
-  require(mixture.samples() > 0 && !mixture.is_null(),
-          "the recording is too short: it has no samples");
-}
-
 Settings choose_method(const Options& options) {
   Settings settings;
   const Method method = settings.method = options.method;
@@ -102,7 +97,8 @@ Settings choose_method(const Options& options) {
   return settings;
 }
 
-Plan make_plan(const Recording& recording, int sample_rate, const Options& options) {
+Plan make_plan(const Recording& recording, int sample_rate, const Options& options,
+               Workers& workers) {
   Settings settings = choose_method(options);
   const bool automatic = settings.method == Method::kAuto;
   const int channels = static_cast<int>(recording.usable().size());
@@ -120,7 +116,7 @@ Plan make_plan(const Recording& recording, int sample_rate, const Options& optio
   } else if (automatic) {
     const int suits_hop = options.hop_length ? fast_length(2.0 * *options.hop_length) : 0;
     settings.window_length =
-        std::clamp(std::max(choose_window(recording, sample_rate, sources), suits_hop),
+        std::clamp(std::max(choose_window(recording, sample_rate, sources, workers), suits_hop),
                    kMinWindowLength, kMaxWindowLength);
   } else {
     settings.window_length = fast_length(kPaperWindowSeconds * sample_rate);

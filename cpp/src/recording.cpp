@@ -24,8 +24,10 @@ void for_blocks(std::int64_t start, int count, Body body) {
 
 }  // namespace
 
-Recording::Recording(Input mixture, Workers& workers)
+template <class Sample>
+Recording::Recording(AudioView<const Sample> mixture, Workers& workers)
     : rows_(mixture.channels(), mixture.samples()) {
+  require(samples() > 0 && !mixture.is_null(), "the recording is too short: it has no samples");
   const Eigen::MatrixXd envelopes = find_sound(mixture, workers);
   const Eigen::MatrixXd covariance = centre(workers);
   choice_ = choose_channels(covariance, envelopes);
@@ -42,14 +44,15 @@ Recording::Recording(Input mixture, Workers& workers)
 
 // Copies the samples and finds the silent blocks, the offsets and, as first levels, the ranges.
 // Returns the envelopes of the sounding blocks.
-Eigen::MatrixXd Recording::find_sound(Input mixture, Workers& workers) {
+template <class Sample>
+Eigen::MatrixXd Recording::find_sound(AudioView<const Sample> mixture, Workers& workers) {
   const std::int64_t blocks = ceil_div(samples(), kBlockSamples);
   Eigen::MatrixXd ranges(blocks, mixture.channels()), sums(blocks, mixture.channels());
   for_chunks(workers, [&](int, std::int64_t chunk_start, int chunk_count) {
     for (int c = 0; c < mixture.channels(); ++c) {
       for_blocks(chunk_start, chunk_count, [&](auto block, auto start, auto count) {
         Samples values(row(c) + start, count);
-        for (int i = 0; i < count; ++i) values[i] = mixture(start + i, c);
+        for (int i = 0; i < count; ++i) values[i] = static_cast<float>(mixture(start + i, c));
         const float high = values.maxCoeff(), low = values.minCoeff();
         sums(block, c) = values.sum();
         require(std::isfinite(sums(block, c)) && std::max(high, -low) <= kLargestSample,
@@ -72,6 +75,9 @@ Eigen::MatrixXd Recording::find_sound(Input mixture, Workers& workers) {
   levels_ = ranges.colwise().maxCoeff().cwiseMax(kSmallestRange);
   return ranges(kept, Eigen::all);
 }
+
+template Recording::Recording(AudioView<const float>, Workers&);
+template Recording::Recording(AudioView<const double>, Workers&);
 
 // Removes the offsets and divides by the ranges. Returns the covariance, in the caller's units.
 Eigen::MatrixXd Recording::centre(Workers& workers) {

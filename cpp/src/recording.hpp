@@ -13,7 +13,8 @@ namespace mbica::detail {
 class Recording {
  public:
   // Throws if the mixture is not finite, is silent, or has fewer than two usable channels.
-  Recording(Input mixture, Workers& workers);
+  template <class Sample>
+  Recording(AudioView<const Sample> mixture, Workers& workers);
 
   std::int64_t samples() const { return rows_.length(); }
   int channels() const { return static_cast<int>(offsets_.size()); }
@@ -34,7 +35,8 @@ class Recording {
   int chunks() const;
 
  private:
-  Eigen::MatrixXd find_sound(Input mixture, Workers& workers);
+  template <class Sample>
+  Eigen::MatrixXd find_sound(AudioView<const Sample> mixture, Workers& workers);
   Eigen::MatrixXd centre(Workers& workers);
 
   Rows<float> rows_;

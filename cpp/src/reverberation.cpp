@@ -19,11 +19,11 @@ struct FramePair {
 
 }  // namespace
 
-double measure_reverberation(const Recording& recording, const Starts& starts, int length) {
+double measure_reverberation(const Recording& recording, const Starts& starts, int length,
+                             Workers& workers) {
   Starts both;
   for (const std::int64_t start : starts) both.insert(both.end(), {start, start + length / 2});
-  Workers alone({}, 0);
-  Stft stft(Window::kSine, length, recording.samples(), alone);
+  Stft stft(Window::kSine, length, length / 2, recording.samples(), workers);
   const Rows<std::complex<float>> spectra = stft.analyse(
       {recording.row(recording.usable().front()), recording.row(recording.usable().back())}, both);
 

@@ -11,6 +11,7 @@ constexpr double kProbeSeconds = 0.032;
 // Where one source dominates a bin in two frames in a row, only echoes that outlast the short
 // window can make its direction differ between them. This is a low quantile of that difference.
 // `starts` are the first frames of such pairs, each of `length` samples.
-double measure_reverberation(const Recording& recording, const Starts& starts, int length);
+double measure_reverberation(const Recording& recording, const Starts& starts, int length,
+                             Workers& workers);
 
 }  // namespace mbica::detail

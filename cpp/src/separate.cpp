@@ -32,19 +32,18 @@ Rows<float> linear_images(Stft& stft, const Stft::Signals& mixture, const Matric
   const auto at = [&](auto* first, std::ptrdiff_t row = 0) {
     return Eigen::ArrayXcf::Map(first + row * matrices.bins, matrices.bins);
   };
-  return stft.filter(mixture, plan.filter_hop, plan.linear_outputs * channels,
-                     [&](const Complex* inputs, Complex* images, int) {
-                       for (int n = 0; n < plan.linear_outputs; ++n) {
-                         auto source = at(
-                             images, n * channels);  // becomes its image at the first channel, last
-                         source.setZero();
-                         for (int m = 0; m < channels; ++m)
-                           source += at(&matrices.demixing(0, n, m)) * at(inputs, m);
-                         for (int m = channels - 1; m >= 0; --m) {
-                           at(images, n * channels + m) = at(&matrices.mixing(0, m, n)) * source;
-                         }
-                       }
-                     });
+  return stft.filter(
+      mixture, plan.linear_outputs * channels, [&](const Complex* inputs, Complex* images, int) {
+        for (int n = 0; n < plan.linear_outputs; ++n) {
+          auto source = at(images, n * channels);  // becomes its image at the first channel, last
+          source.setZero();
+          for (int m = 0; m < channels; ++m)
+            source += at(&matrices.demixing(0, n, m)) * at(inputs, m);
+          for (int m = channels - 1; m >= 0; --m) {
+            at(images, n * channels + m) = at(&matrices.mixing(0, m, n)) * source;
+          }
+        }
+      });
 }
 
 Rows<float> wiener_images(const Rows<float>& linear, const Stft::Signals& mixture, const Plan& plan,
@@ -56,7 +55,7 @@ Rows<float> wiener_images(const Rows<float>& linear, const Stft::Signals& mixtur
   for (int row = 0; row < plan.linear_outputs * channels; ++row) parts.push_back(linear[row]);
   parts.insert(parts.end(), mixture.begin(), mixture.end());
 
-  Stft stft(Window::kSine, length, linear.length(), workers);
+  Stft stft(Window::kSine, length, length / 2, linear.length(), workers);
   Wiener wiener(stft.bins(), plan.linear_outputs + 1, sources, channels, slots);
   const Rows<Complex> examples = stft.analyse(parts, plan.wiener_frames);
   for (int slot = 0; slot < slots; ++slot) wiener.remember({examples[slot], stft.bins()}, slot);
@@ -64,7 +63,7 @@ Rows<float> wiener_images(const Rows<float>& linear, const Stft::Signals& mixtur
 
   std::vector<Buffer<float>> scratch;
   for (int worker = 0; worker < workers.count(); ++worker) scratch.push_back(wiener.make_scratch());
-  return stft.filter(parts, length / 2, (sources - 1) * channels,
+  return stft.filter(parts, (sources - 1) * channels,
                      [&](Complex* inputs, Complex* images, int worker) {
                        wiener.filter({inputs, stft.bins()}, {images, stft.bins()}, scratch[worker]);
                      });
@@ -73,15 +72,15 @@ Rows<float> wiener_images(const Rows<float>& linear, const Stft::Signals& mixtur
 }  // namespace
 
 Result separate(Input mixture, int sample_rate, const Options& options) {
-  check_request(mixture, sample_rate, options);
+  check_format(mixture.channels(), sample_rate, options);
   Workers workers(options, mixture.samples() * mixture.channels());
   const Recording recording(mixture, workers);
-  const Plan plan = make_plan(recording, sample_rate, options);
+  const Plan plan = make_plan(recording, sample_rate, options, workers);
   const Settings& settings = plan.settings;
   Stft::Signals usable;
   for (const int channel : recording.usable()) usable.push_back(recording.row(channel));
 
-  Stft stft(settings.window, settings.window_length, recording.samples(), workers);
+  Stft stft(settings.window, settings.window_length, plan.filter_hop, recording.samples(), workers);
   const Matrices matrices = estimate_from_samples(stft, usable, plan, workers);
   Rows<float> images = linear_images(stft, usable, matrices, plan);
   int given = plan.linear_outputs;

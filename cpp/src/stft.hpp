@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fft.hpp"
+#include "framing.hpp"
 #include "plan.hpp"
 
 namespace mbica::detail {
@@ -13,7 +14,7 @@ class Stft {
   // Takes one frame's input spectra [signal][bin], which it may overwrite, to its output spectra.
   using FrameFilter = std::function<void(Complex* inputs, Complex* outputs, int worker)>;
 
-  Stft(Window window, int length, std::int64_t samples, Workers& workers);
+  Stft(Window window, int length, int hop, std::int64_t samples, Workers& workers);
 
   int bins() const { return ffts_.front().bins(); }
 
@@ -21,13 +22,12 @@ class Stft {
   Rows<Complex> analyse(const Signals& signals, const Starts& starts);
 
   // Analyses, filters and overlap-adds. Returns [output][sample].
-  Rows<float> filter(const Signals& signals, int hop, int outputs, const FrameFilter& frame_filter);
+  Rows<float> filter(const Signals& signals, int outputs, const FrameFilter& frame_filter);
 
  private:
   void analyse_frame(const Signals& signals, std::int64_t start, int worker, Complex* spectra);
 
-  Eigen::ArrayXf window_;
-  std::int64_t samples_;
+  Framing framing_;
   Workers& workers_;
   std::vector<Fft> ffts_;  // by worker
 };

@@ -2,6 +2,7 @@
 
 #include "estimator.hpp"
 #include "fft.hpp"
+#include "framing.hpp"
 
 namespace mbica::detail {
 

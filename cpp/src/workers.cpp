@@ -1,8 +1,6 @@
 #include "workers.hpp"
 
 #include <chrono>
-#include <future>
-#include <thread>
 
 #if defined(__linux__)
 #include <sched.h>
@@ -14,10 +12,8 @@ namespace mbica::detail {
 namespace {
 
 constexpr std::size_t kValuesPerThread = 60000;
-constexpr std::chrono::milliseconds kPollInterval{50};
-
-// Ends a job quietly once another one has thrown what the caller should see.
-struct Stopped {};
+// Waking a thread can take longer than a whole step, so helpers stay awake between steps.
+constexpr std::chrono::microseconds kWakefulTime{500};
 
 }  // namespace
 
@@ -34,36 +30,77 @@ Workers::Workers(const Options& options, std::size_t values) : cancelled_(option
   count_ = static_cast<int>(std::min<std::size_t>(wanted, 1 + values / kValuesPerThread));
 }
 
+Workers::~Workers() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    ++posts_;
+  }
+  posted_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
 void Workers::checkpoint(int worker) {
-  if (stopping_) throw Stopped{};
-  if (worker == 0 && cancelled_ && cancelled_()) throw Cancelled();
+  if (stopping_ || (worker == 0 && cancelled_ && cancelled_())) throw Cancelled();
+}
+
+template <class Call>
+void Workers::keep_failure(Call call) {
+  try {
+    call();
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (!stopping_.exchange(true)) failure_ = std::current_exception();
+  }
+}
+
+void Workers::take_jobs(const Step& step, int worker) {
+  keep_failure([&] {
+    for (int job = next_job_++; job < step.jobs; job = next_job_++) {
+      checkpoint(worker);
+      step.run(job, worker);
+    }
+  });
+}
+
+void Workers::help(int worker) {
+  using Clock = std::chrono::steady_clock;
+  for (int seen = 0; !stopping_;) {
+    const auto bedtime = Clock::now() + kWakefulTime;
+    while (posts_ == seen && Clock::now() < bedtime) std::this_thread::yield();
+    std::unique_lock lock(mutex_);
+    posted_.wait(lock, [&] { return posts_ != seen; });
+    seen = posts_;
+    if (const Step* step = step_) {
+      ++busy_helpers_;
+      lock.unlock();
+      take_jobs(*step, worker);
+      --busy_helpers_;
+    }
+  }
 }
 
 void Workers::run(const Step& step) {
-  std::atomic<int> next{0};
-  const auto work = [&](int worker, auto&& afterwards) {
-    try {
-      for (int job = next++; job < step.jobs; job = next++) {
-        checkpoint(worker);
-        step.run(job, worker);
-      }
-      afterwards();
-    } catch (const Stopped&) {
-    } catch (...) {
-      stopping_ = true;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> helpers;  // each joins its thread when destroyed
-  for (int worker = 1; worker < std::min(count_, step.jobs); ++worker) {
-    helpers.push_back(std::async(std::launch::async, work, worker, [] {}));
+  for (int worker = 1 + helpers_.size(); worker < std::min(count_, step.jobs); ++worker) {
+    helpers_.emplace_back(&Workers::help, this, worker);
   }
-  work(0, [&] {
-    for (const auto& helper : helpers) {
-      while (helper.wait_for(kPollInterval) == std::future_status::timeout) checkpoint(0);
-    }
-  });
-  for (auto& helper : helpers) helper.get();
+  {
+    const std::lock_guard lock(mutex_);
+    next_job_ = 0;
+    step_ = &step;
+    ++posts_;
+  }
+  posted_.notify_all();
+  take_jobs(step, 0);
+  {
+    const std::lock_guard lock(mutex_);
+    step_ = nullptr;
+  }
+  while (busy_helpers_ > 0) {
+    keep_failure([&] { checkpoint(0); });
+    std::this_thread::yield();
+  }
+  if (stopping_) std::rethrow_exception(failure_);
 }
 
 void Workers::run(const std::vector<Step>& steps) {

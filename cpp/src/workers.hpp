@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
+#include <exception>
 #include <functional>
+#include <mutex>
+#include <thread>
 #include <vector>
 
 #include "buffer.hpp"
@@ -27,12 +31,13 @@ Step in_batches(int items, int batch, Body body) {
           }};
 }
 
-// Runs steps on threads that live only as long as the step, so a forked child misses nothing.
+// Runs steps on threads that live only as long as one call, so a forked child misses nothing.
 // How work is cut into jobs never depends on the thread count, and so neither does any result.
 class Workers {
  public:
   // `values` is the size of the input: a small one does not repay many threads.
   Workers(const Options& options, std::size_t values);
+  ~Workers();
 
   int count() const { return count_; }
   void run(const Step& step);
@@ -42,8 +47,20 @@ class Workers {
   void checkpoint(int worker);
 
  private:
+  void help(int worker);
+  void take_jobs(const Step& step, int worker);
+  template <class Call>
+  void keep_failure(Call call);
+
   int count_;
   std::function<bool()> cancelled_;
+  std::vector<std::thread> helpers_;
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  const Step* step_ = nullptr;  // null once it has no more jobs to take
+  std::exception_ptr failure_;  // the first
+  std::atomic<int> posts_{0}, next_job_{0}, busy_helpers_{0};
   std::atomic<bool> stopping_{false};
 };
 

@@ -58,7 +58,8 @@ def separate(
     )
     array, rate = as_mixture(mixture), as_int("sample_rate", sample_rate)
     options.check_format(array.shape[1], rate)
-    job = _core.Job(as_samples(array), rate, options)
+    ready = array.dtype == np.float64 and array.flags.aligned  # the core converts it, on threads
+    job = _core.Job(array if ready else as_samples(array), rate, options)
     if job.faults:
         warnings.warn(f"{job.faults}: left out of the estimate", ChannelWarning, stacklevel=2)
     return run(job, backend)
@@ -68,16 +69,22 @@ def run(job: _core.Job, backend: str) -> Result:
     """Carry out a job's plan."""
     settings = job.settings
     mixture = job.normalised[settings.channels] if job.faults else job.normalised
-    stft = Stft([mixture], _core.make_window(settings.window, settings.window_length), job.threads)
+    matrices, images = _apply_linear(job, mixture, backend)
+    if settings.wiener_length:
+        images = _apply_wiener(job, images, mixture)
+    return Result(*job.finish(images, matrices), Settings._from_core(settings))
+
+
+def _apply_linear(job: _core.Job, mixture: Samples, backend: str) -> tuple[_core.Matrices, Samples]:
+    """(channels, samples) to the matrices, and images of the shape (sources * channels, samples)."""
+    settings = job.settings
+    stft = Stft([mixture], settings.window, settings.window_length, job.filter_hop, job.for_each)
     matrices = _estimate(job, stft.analyse(job.estimation_frames), backend)
 
     # The last source is not synthesised where it is simply what the others leave.
     demixing, mixing = (m[: job.linear_outputs] for m in (matrices.demixing, matrices.mixing))
     rows = job.linear_outputs * len(mixture)
-    images = stft.filter(job.filter_hop, rows, lambda x: images_of(x, demixing, mixing))
-    if settings.wiener_length:
-        images = _apply_wiener(job, images, mixture)
-    return Result(*job.finish(images, matrices), Settings._from_core(settings))
+    return matrices, stft.filter(rows, lambda x: images_of(x, demixing, mixing))
 
 
 def _estimate(job: _core.Job, spectra: Spectra, backend: str) -> _core.Matrices:
@@ -98,9 +105,9 @@ def _estimate(job: _core.Job, spectra: Spectra, backend: str) -> _core.Matrices:
 def _apply_wiener(job: _core.Job, images: Samples, mixture: Samples) -> Samples:
     """(parts * channels, samples) of linear images to those of all sources but the last."""
     length, sources, channels = job.settings.wiener_length, job.settings.n_sources, len(mixture)
-    stft = Stft([images, mixture], _core.make_window(_core.Window.sine, length), job.threads)
+    stft = Stft([images, mixture], _core.Window.sine, length, length // 2, job.for_each)
     examples = job.wiener_frames
     wiener = _core.Wiener(stft.bins, job.linear_outputs + 1, sources, channels, len(examples))
     stft.visit(examples, wiener.remember)
     wiener.learn(len(examples))
-    return stft.filter(length // 2, (sources - 1) * channels, wiener.filter)
+    return stft.filter((sources - 1) * channels, wiener.filter)

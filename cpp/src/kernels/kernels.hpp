@@ -67,7 +67,8 @@ struct Kernels {
   void (*invert)(const Lanes* matrix, int size, Lanes* inverse);
 
   // Each of these improves `demixing`, which acts on whitened data, in place.
-  void (*fastica)(Products products, Lanes* demixing);
+  // scratch: a quarter of the products' size, in whole columns.
+  void (*fastica)(Products products, Lanes* demixing, Lanes* scratch);
   void (*natural_gradient)(Products products, Lanes* demixing);
   void (*laplace_round)(Products products, Lanes* demixing);
   // powers: [source][frame] of this tile; those of the next bin lie `stride` further on.

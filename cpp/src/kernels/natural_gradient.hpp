@@ -19,7 +19,7 @@ void natural_gradient(Products products, Lanes* demixing) {
       for (int i = 0; i < n; ++i) {
         const OutputPower power(w[i]);
         const auto weighted = w[i] * weighted_covariance(columns, [&](int t) {
-                                return rsqrt(power(columns[t], kLeastPower));
+                                return rough_rsqrt(power(columns[t], kLeastPower));
                               });
         for (int j = 0; j < n; ++j) {
           g[i][j] = weighted.dot(w[j]);

@@ -68,8 +68,8 @@ void laplace_round(Products products, Lanes* demixing) {
     const Columns columns(n, strip, products);
     project_pairs(n, strip(demixing), [&](int, const auto& row) {
       const OutputPower power(row);
-      return weighted_covariance(columns,
-                                 [&](int t) { return rsqrt(kSmoothing + power(columns[t])); });
+      return weighted_covariance(
+          columns, [&](int t) { return rough_rsqrt(kSmoothing + power(columns[t])); });
     });
   });
 }

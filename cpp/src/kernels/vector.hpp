@@ -29,26 +29,29 @@ inline Vec splat(float value) { return value - Vec{}; }
 inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
 inline Vec max(Vec a, float b) { return max(a, splat(b)); }
 
-inline Vec rsqrt(Vec x) {
-#if defined(__AVX2__)
+// To 11 bits or better, which is plenty for a weight in a mean over frames.
+inline Vec rough_rsqrt(Vec x) {
 #if defined(__AVX512F__)
-  const Vec guess = _mm512_maskz_rsqrt14_ps(0xffff, x);
-#else
-  const Vec guess = _mm256_rsqrt_ps(x);
-#endif
-  return guess * (1.5f - (0.5f * x) * guess * guess);  // one Newton step reaches float precision
+  return _mm512_maskz_rsqrt14_ps(0xffff, x);
+#elif defined(__AVX2__)
+  return _mm256_rsqrt_ps(x);
 #else
   for (int i = 0; i < kWidth; ++i) x[i] = __builtin_sqrtf(x[i]);
   return 1.0f / x;
 #endif
 }
 
+inline Vec rsqrt(Vec x) {
+  const Vec guess = rough_rsqrt(x);
+  return guess * (1.5f - (0.5f * x) * guess * guess);  // one Newton step reaches float precision
+}
+
 inline Vec sqrt(Vec x) { return x * rsqrt(max(x, 1e-36f)); }
 
-inline bool any(Mask mask) {
-  int bits = 0;
-  for (int i = 0; i < kWidth; ++i) bits |= mask[i];
-  return bits != 0;
+inline int count(Mask mask) {
+  int total = 0;
+  for (int i = 0; i < kWidth; ++i) total -= mask[i];
+  return total;
 }
 
 inline float sum_lanes(Vec v) {
