@@ -32,6 +32,7 @@ add_library(mbica
   cpp/src/band_alignment.cpp
   cpp/src/band_merger.cpp
   cpp/src/channels.cpp
+  cpp/src/declipping.cpp
   cpp/src/estimate.cpp
   cpp/src/estimator.cpp
   cpp/src/fft.cpp

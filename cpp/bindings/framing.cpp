@@ -1,6 +1,7 @@
 #include "framing.hpp"
 
 #include "bindings.hpp"
+#include "fft.hpp"
 
 namespace mbica::bindings {
 
@@ -11,6 +12,8 @@ void bind_framing(py::module_& module) {
   py::enum_<Window>(module, "Window")
       .value("hamming", Window::kHamming)
       .value("sine", Window::kSine);
+
+  module.def("fastest_length", &detail::fastest_length);
 
   py::class_<Framing>(module, "Framing")
       .def(py::init<Window, int, int, std::int64_t>(), "window"_a, "length"_a, "hop"_a, "samples"_a)

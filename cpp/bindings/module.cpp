@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
     }
   });
   module.attr("MAX_CHANNELS") = kMaxChannels;
+  module.attr("MAX_SOURCES") = kMaxSources;
   module.def("available_threads", &detail::available_threads);
   module.def("has_kernels", [](const char* name) { return detail::find_kernels(name) != nullptr; });
   bind_framing(module);

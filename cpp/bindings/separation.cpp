@@ -27,7 +27,7 @@ template <class Sample>
 std::unique_ptr<Job> make_job(const Strided<Sample>& array, int sample_rate,
                               const Options& options) {
   const auto mixture = as_input(array);
-  check_format(mixture.channels(), sample_rate, options);
+  check_request(mixture.samples(), mixture.channels(), sample_rate, options);
   return without_gil([&] { return std::make_unique<Job>(mixture, sample_rate, options); });
 }
 

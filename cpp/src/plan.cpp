@@ -52,9 +52,7 @@ int choose_window(const Recording& recording, int sample_rate, int sources, Work
   return fastest_length(sample_rate * std::min(std::max(best, kProbeSeconds), longest));
 }
 
-void require_sound(const Recording& recording, int sample_rate, double needed_samples,
-                   const char* remedy) {
-  const auto samples = static_cast<double>(recording.sounding_samples());
+void require_sound(double samples, int sample_rate, double needed_samples, const char* remedy) {
   require(samples >= needed_samples, "the recording is too short: it holds ", samples / sample_rate,
           " s of sound, and at least ", needed_samples / sample_rate, " s are needed; ", remedy);
 }
@@ -82,6 +80,11 @@ void check_format(int channels, int sample_rate, const Options& options) {
   if (options.n_sources) count_sources(options.n_sources, channels);
 }
 
+void check_request(std::size_t samples, int channels, int sample_rate, const Options& options) {
+  check_format(channels, sample_rate, options);
+  require_sound(samples, sample_rate, kLeastSoundSeconds * sample_rate, "use a longer clip");
+}
+
 Settings choose_method(const Options& options) {
   Settings settings;
   const Method method = settings.method = options.method;
@@ -97,19 +100,20 @@ Settings choose_method(const Options& options) {
   return settings;
 }
 
-Plan make_plan(const Recording& recording, int sample_rate, const Options& options,
-               Workers& workers) {
+Plan make_plan(Recording& recording, int sample_rate, const Options& options, Workers& workers) {
   Settings settings = choose_method(options);
   const bool automatic = settings.method == Method::kAuto;
   const int channels = static_cast<int>(recording.usable().size());
   settings.sample_rate = sample_rate;
   settings.channels = recording.usable();
-  require_sound(recording, sample_rate, kLeastSoundSeconds * sample_rate, "use a longer clip");
+  require_sound(recording.sounding_samples(), sample_rate, kLeastSoundSeconds * sample_rate,
+                "use a longer clip");
   require(options.n_sources.value_or(0) <= channels, "n_sources is ", options.n_sources.value_or(0),
           ", but only ", channels, " channels are usable: ", recording.choice().faults,
           "; ask for fewer sources");
   const int sources = settings.n_sources = count_sources(options.n_sources, channels);
 
+  if (automatic) recording.declip(sample_rate, workers);
   settings.window = automatic ? Window::kSine : Window::kHamming;
   if (options.window_length) {
     settings.window_length = *options.window_length;
@@ -124,7 +128,8 @@ Plan make_plan(const Recording& recording, int sample_rate, const Options& optio
   const int length = settings.window_length;
   const int hop = settings.hop_length = options.hop_length.value_or(length / 4);
   check_range("hop_length", hop, ceil_div(length, kMaxHopsPerWindow), length);
-  require_sound(recording, sample_rate, length + static_cast<double>(sources) * hop,
+  require_sound(recording.sounding_samples(), sample_rate,
+                length + static_cast<double>(sources) * hop,
                 "use a longer clip or a shorter window_length");
 
   Plan plan{{}, sounding_frames(recording, length, hop), {}, hop, sources - (sources == channels)};

@@ -21,14 +21,15 @@ struct Plan {
 
 constexpr double kWienerSeconds = 0.064;
 
-// These refuse what is wrong on sight, before anything is allocated. The second includes the first.
+// These refuse what is wrong on sight, before anything is allocated. Each includes the one before.
 void check_options(const Options& options);
 void check_format(int channels, int sample_rate, const Options& options);
+void check_request(std::size_t samples, int channels, int sample_rate, const Options& options);
 
 // Sets the method and its lateral bins, or refuses those that it cannot have.
 Settings choose_method(const Options& options);
 
-Plan make_plan(const Recording& recording, int sample_rate, const Options& options,
-               Workers& workers);
+// For the default method, this also mends a clipped recording.
+Plan make_plan(Recording& recording, int sample_rate, const Options& options, Workers& workers);
 
 }  // namespace mbica::detail

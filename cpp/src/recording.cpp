@@ -27,7 +27,7 @@ void for_blocks(std::int64_t start, int count, Body body) {
 template <class Sample>
 Recording::Recording(AudioView<const Sample> mixture, Workers& workers)
     : rows_(mixture.channels(), mixture.samples()) {
-  require(samples() > 0 && !mixture.is_null(), "the recording is too short: it has no samples");
+  require(!mixture.is_null(), "the mixture is a null pointer");
   const Eigen::MatrixXd envelopes = find_sound(mixture, workers);
   const Eigen::MatrixXd covariance = centre(workers);
   choice_ = choose_channels(covariance, envelopes);
@@ -36,10 +36,41 @@ Recording::Recording(AudioView<const Sample> mixture, Workers& workers)
 
   const Eigen::ArrayXd ranges = levels_;
   for (const int c : usable()) levels_[c] = std::sqrt(covariance(c, c));
-  for_chunks(workers, [&](int, std::int64_t start, int count) {
-    for (const int c : usable())
-      Samples(row(c) + start, count) *= static_cast<float>(ranges[c] / levels_[c]);
+  lows_ = highs_ = Eigen::ArrayXXf::Zero(chunks(), channels());
+  peaks_.resize(lows_.size());
+  for_chunks(workers, [&](int chunk, std::int64_t start, int count) {
+    for (const int c : usable()) {
+      Samples values(row(c) + start, count);
+      values *= static_cast<float>(ranges[c] / levels_[c]);
+      lows_(chunk, c) = values.minCoeff();
+      highs_(chunk, c) = values.maxCoeff();
+    }
   });
+}
+
+// A channel is clipped if it stays at its highest or lowest value for two samples in a row.
+void Recording::declip(int sample_rate, Workers& workers) {
+  for (const int c : usable()) {
+    const float low = lows_.col(c).minCoeff(), high = highs_.col(c).maxCoeff();
+    const auto reaches_limit = [&](int chunk) {
+      return lows_(chunk, c) == low || highs_(chunk, c) == high;
+    };
+    const auto is_stuck = [&](float a, float b) { return a == b && (a == low || a == high); };
+    std::atomic<bool> clipped{false};
+    for_chunks(workers, [&](int chunk, std::int64_t start, int count) {
+      const float *first = row(c) + start, *last = first + count;
+      if (reaches_limit(chunk) && std::adjacent_find(first, last, is_stuck) != last) clipped = true;
+    });
+    if (!clipped) continue;
+    for_chunks(workers, [&](int chunk, std::int64_t start, int count) {
+      if (!reaches_limit(chunk)) return;
+      peaks_[chunk * channels() + c] =
+          find_lost_peaks(row(c), samples(), start, start + count, low, high, sample_rate);
+    });
+    for (int chunk = 0; chunk < chunks(); ++chunk) {
+      for (const Peak& peak : added_peaks(chunk, c)) row(c)[peak.sample] += peak.excess;
+    }
+  }
 }
 
 // Copies the samples and finds the silent blocks, the offsets and, as first levels, the ranges.

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "channels.hpp"
+#include "declipping.hpp"
 #include "mbica/audio.hpp"
 #include "workers.hpp"
 
@@ -26,6 +27,12 @@ class Recording {
   double offset(int channel) const { return offsets_[channel]; }
   double level(int channel) const { return levels_[channel]; }
 
+  // Adds to the rows what clipping seems to have taken from them.
+  void declip(int sample_rate, Workers& workers);
+  const std::vector<Peak>& added_peaks(int chunk, int channel) const {
+    return peaks_[chunk * channels() + channel];
+  }
+
   std::int64_t sounding_samples() const;
   // Whether anything but silence lies in [start, end).
   bool sounds(std::int64_t start, std::int64_t end) const;
@@ -43,6 +50,8 @@ class Recording {
   std::vector<bool> sounding_;  // by block
   Eigen::ArrayXd offsets_, levels_;
   ChannelChoice choice_;
+  Eigen::ArrayXXf lows_, highs_;  // of the rows: (chunks x channels)
+  std::vector<std::vector<Peak>> peaks_;
 };
 
 }  // namespace mbica::detail

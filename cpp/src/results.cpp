@@ -61,7 +61,7 @@ Order write_images(const Recording& recording, const float* estimates, int given
   const Order order = loudest_first(recording, estimates, given, sources, workers);
   const std::vector<int>& usable = recording.usable();
   const int channels = recording.channels();
-  recording.for_chunks(workers, [&](int, std::int64_t start, int count) {
+  recording.for_chunks(workers, [&](int index, std::int64_t start, int count) {
     const Chunk chunk(recording, estimates, given, start, count);
     for (int n = 0; n < sources; ++n) {
       for (int c = 0; c < channels; ++c) {
@@ -74,6 +74,9 @@ Order write_images(const Recording& recording, const float* estimates, int given
         const auto level = static_cast<float>(recording.level(c));
         if (const auto at = std::find(usable.begin(), usable.end(), c); at != usable.end()) {
           out = offset + level * chunk.image(order[n], at - usable.begin());
+          for (const Peak& peak : recording.added_peaks(index, c)) {
+            out[peak.sample - start] -= level * share * peak.excess;
+          }
           continue;
         }
         // A left-out channel follows the usable ones as far as they predict it.

@@ -72,9 +72,9 @@ Rows<float> wiener_images(const Rows<float>& linear, const Stft::Signals& mixtur
 }  // namespace
 
 Result separate(Input mixture, int sample_rate, const Options& options) {
-  check_format(mixture.channels(), sample_rate, options);
+  check_request(mixture.samples(), mixture.channels(), sample_rate, options);
   Workers workers(options, mixture.samples() * mixture.channels());
-  const Recording recording(mixture, workers);
+  Recording recording(mixture, workers);
   const Plan plan = make_plan(recording, sample_rate, options, workers);
   const Settings& settings = plan.settings;
   Stft::Signals usable;
