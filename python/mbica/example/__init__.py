@@ -1,0 +1,26 @@
+"""Two synthetic talkers in a simulated room. README.md in this folder has the credits."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from .._inputs import Samples
+from .._reading import AudioFiles
+
+MIXTURE = Path(__file__).with_name("talk.flac")
+IMAGES = (MIXTURE.with_name("image1.flac"), MIXTURE.with_name("image2.flac"))
+
+
+class Example(NamedTuple):
+    mixture: Samples
+    """(samples, channels)"""
+    sample_rate: int
+    images: Samples
+    """(sources, samples, channels): the true images, which add up to the mixture."""
+
+
+def load() -> Example:
+    audio = AudioFiles([MIXTURE])
+    images = np.stack([AudioFiles([path]).read() for path in IMAGES])
+    return Example(audio.read(), audio.sample_rate, images)
