@@ -1,0 +1,132 @@
+"""Pictures of a separation. They need the `plot` extra, and return matplotlib figures."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._inputs import Spectra, as_int, as_mixture, as_options, as_samples
+from ._selection import select_bins
+from ._stft import Stft
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["beampattern", "beampatterns", "spectrograms"]
+
+_SPEED_OF_SOUND_M_PER_S = 343.0
+_SPECTROGRAM_SECONDS = 0.048
+_MOST_COLUMNS = 2000
+
+
+def spectrograms(
+    mixture: ArrayLike, sources: ArrayLike, sample_rate: int, title: str = ""
+) -> "Figure":
+    """The mixture (samples, channels) above its sources (sources, samples), on one scale."""
+    first, found = as_samples(as_mixture(mixture)[:, 0]), as_samples(sources)
+    if found.shape[1:] != first.shape:
+        raise ValueError(f"sources must have the shape (sources, {len(first)}), not {found.shape}")
+    length = _core.fastest_length(_SPECTROGRAM_SECONDS * sample_rate)
+    hop = max(length // 4, len(first) // _MOST_COLUMNS)
+    stft = Stft([np.vstack([first, found])], _core.Window.sine, length, length // 4)
+    magnitudes = np.abs(stft.analyse(np.arange(0, len(first), hop) - length // 2))
+    levels_db = 20 * np.log10(magnitudes / (np.quantile(magnitudes[0], 0.999) or 1) + 1e-9)
+
+    figure = _new_figure(9, 0.8 + 1.9 * len(levels_db), title)
+    axes = figure.subplots(len(levels_db), sharex=True, sharey=True)
+    extent = (0, len(first) / sample_rate, 0, sample_rate / 2000)
+    for number, (axis, level_db) in enumerate(zip(axes, levels_db, strict=True)):
+        image = _draw(axis, level_db.T, extent, (-60, 0), "magma")
+        axis.set(title=f"Source {number}" if number else "Mixture", ylabel="Frequency (kHz)")
+    axes[-1].set_xlabel("Time (s)")
+    figure.colorbar(image, ax=axes, label="Level (dB)", aspect=40)
+    return figure
+
+
+def beampattern(
+    filters: ArrayLike, sample_rate: int, spacing_m: float, angles_deg: ArrayLike
+) -> NDArray[np.float64]:
+    """The gain (bins, angles) of one source's filters (bins, channels) on a uniform line array.
+
+    0 degrees is broadside, and positive angles lie towards the last microphone.
+    """
+    if not 0 < spacing_m < np.inf:
+        raise ValueError(f"the spacing must be a positive number of metres, not {spacing_m}")
+    w = np.asarray(filters)
+    lead_s = spacing_m * np.sin(np.radians(angles_deg)) / _SPEED_OF_SOUND_M_PER_S
+    step = np.exp(2j * np.pi * np.outer(np.linspace(0, sample_rate / 2, len(w)), lead_s))
+    return np.asarray(np.abs(sum(w[:, m, None] * step**m for m in range(w.shape[1]))))
+
+
+def beampatterns(
+    mixture: ArrayLike,
+    sample_rate: int,
+    spacing_m: float,
+    *,
+    lateral_bins: int = 2,
+    title: str = "",
+) -> "Figure":
+    """The paper's Figure 2: one output's beampattern before and after alignment.
+
+    FD-ICA is above, and MB-ICA below. Each dark line is a null, which should point at another
+    source at every frequency. The mixture is (samples, channels).
+    """
+    rate, angles_deg = as_int("sample_rate", sample_rate), np.linspace(-90, 90, 181)
+    job = _core.Job(
+        as_samples(as_mixture(mixture)), rate, as_options("mbica", lateral_bins=lateral_bins)
+    )
+    if job.faults:
+        raise ValueError(f"beampatterns need every microphone, but {job.faults}")
+    used = job.settings
+    stft = Stft([job.normalised], used.window, used.window_length, used.hop_length)
+    spectra = stft.analyse(job.estimation_frames).transpose(1, 2, 0)
+
+    figure = _new_figure(9, 7.5, title)
+    axes = figure.subplots(2, 2, sharex=True, sharey=True)
+    methods = {"FD-ICA": 0, f"MB-ICA, L = {lateral_bins}": lateral_bins}
+    stages = (_core.Stage.natural_gradient, _core.Stage.local_correction)
+    drawn = None
+    for row, (method, lateral) in zip(axes, methods.items(), strict=True):
+        before, after = (_scaled_filters(spectra, lateral, stage) for stage in stages)
+        # Alignment fixes no order, so the second row picks the output that the first row shows.
+        output = 0 if drawn is None else np.argmin(np.median(np.abs(after - drawn), axis=(1, 2)))
+        drawn = after[output]
+        for axis, when, filters in zip(
+            row, ("before", "after"), (before[output], drawn), strict=True
+        ):
+            gain = beampattern(filters, rate, spacing_m, angles_deg)
+            gain_db = 20 * np.log10(gain + 1e-9)
+            image = _draw(axis, gain_db, (-90, 90, 0, rate / 2000), (-25, 5), "viridis")
+            axis.set(title=f"{method}, {when} alignment", xticks=range(-90, 91, 30))
+            axis.set(xlabel="Direction (degrees)", ylabel="Frequency (kHz)")
+            axis.label_outer()
+    figure.colorbar(image, ax=axes, label="Gain (dB)", aspect=40)
+    return figure
+
+
+def _scaled_filters(spectra: Spectra, lateral_bins: int, last: _core.Stage) -> Spectra:
+    """(sources, bins, channels), scaled to the first microphone."""
+    found = _core.estimate_as_in_paper(spectra, None, select_bins(lateral_bins, 1), None, last)
+    return (found.demixing * found.mixing[:, :1]).swapaxes(1, 2)
+
+
+def _new_figure(width_in: float, height_in: float, title: str) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure((width_in, height_in), layout="constrained")
+    if title:
+        figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def _draw(
+    axis: Any,
+    values_db: NDArray[Any],
+    extent: tuple[float, ...],
+    range_db: tuple[int, int],
+    colours: str,
+) -> Any:
+    return axis.imshow(
+        values_db, origin="lower", aspect="auto", extent=extent, clim=range_db, cmap=colours
+    )
