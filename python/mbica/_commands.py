@@ -1,0 +1,155 @@
+"""What each command of the command line does. Each returns its exit status."""
+
+import json
+import re
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import example, metrics, plot
+from ._batch import separate_files
+from ._files import Outcome, Task
+from ._inputs import Samples
+from ._reading import AudioFiles
+from ._separate import separate
+
+_OPTIONS = "method n_sources window_length hop_length lateral_bins subsample linear threads backend".split()
+_FLAGS = {
+    "n_sources": "--sources",
+    "window_length": "--window-length",
+    "hop_length": "--hop-length",
+    "lateral_bins": "--lateral-bins",
+    "set overwrite": "use --overwrite",
+}
+
+
+def complain(message: str) -> None:
+    """Print to standard error, with Python's option names spelt as flags."""
+    flags = re.sub(
+        rf"(?<!\S)({'|'.join(_FLAGS)})(?=[ ,;]|$)", lambda name: _FLAGS[name[0]], message
+    )
+    print(f"mbica: {_printable(flags)}", file=sys.stderr)
+
+
+def run_separate(args: Namespace) -> int:
+    inputs = _inputs(args)
+    saving = {"images": args.images, "overwrite": args.overwrite, "resume": args.resume}
+    if args.join:
+        task = Task(inputs, args.output / inputs[0].stem, options=_options(args), **saving)
+        outcomes = [task.run(progress=True)]
+    else:
+        outcomes = separate_files(inputs, args.output, **saving, **_options(args))
+    for outcome in outcomes:
+        _report(outcome)
+    failures = sum(outcome.error is not None for outcome in outcomes)
+    if failures and len(outcomes) > 1:
+        complain(f"{failures} of {len(outcomes)} recordings failed")
+    return int(failures > 0)
+
+
+def run_evaluate(args: Namespace) -> int:
+    if len(args.reference) != len(args.estimate):
+        raise ValueError(
+            f"there are {len(args.reference)} references but {len(args.estimate)} estimates"
+        )
+    signals, rate = _read_alike(args.reference + args.estimate)
+    reference, estimate = np.split(signals, 2)
+    scores = metrics.bss_eval_images(reference, estimate)
+    columns = {name: getattr(scores, name) for name in ("sdr", "isr", "sir", "sar")}
+    if args.pesq:
+        columns["pesq"] = metrics.pesq(reference, estimate[scores.permutation], rate)
+    references = [str(path) for path in args.reference]
+    estimates = [str(args.estimate[j]) for j in scores.permutation]
+    if args.json:
+        numbers = {name: values.tolist() for name, values in columns.items()}
+        paths = {"reference": references, "estimate": estimates}
+        print(json.dumps(paths | numbers | {"permutation": scores.permutation.tolist()}))
+        return 0
+    pairs = [_printable(f"{a} <- {b}") for a, b in zip(references, estimates, strict=True)]
+    print(*(f"{name.upper():>7}" for name in columns), " reference <- estimate")
+    table = np.array(list(columns.values())).T
+    for values, label in zip([*table, table.mean(axis=0)], [*pairs, "mean"], strict=True):
+        print(*(f"{value:7.2f}" for value in values), "", label)
+    return 0
+
+
+def run_plot(args: Namespace) -> int:
+    import matplotlib  # noqa: F401 (a missing extra is reported before any work is done)
+
+    inputs = _inputs(args)
+    if len(inputs) > 1 and not args.join:
+        raise ValueError("plot takes one recording; use --join for one file per microphone")
+    if args.output.exists() and any(args.output.samefile(path) for path in inputs):
+        raise ValueError(f"the output {args.output} is also an input")
+    if args.output.exists() and not args.overwrite:
+        raise ValueError(f"{args.output}: exists already; set overwrite to replace it")
+    if not 0 < args.seconds < np.inf:
+        raise ValueError(f"--seconds must be positive, not {args.seconds}")
+    audio = AudioFiles(inputs)
+    rate, most = audio.sample_rate, round(args.seconds * audio.sample_rate)
+    mixture = audio.read(most)
+    title = _printable(inputs[0].name) + (
+        f", first {args.seconds:g} s" if len(mixture) == most else ""
+    )
+    if args.picture == "spectrograms":
+        result = separate(mixture, rate, **_options(args))
+        figure = plot.spectrograms(
+            mixture[:, result.settings.channels], result.sources, rate, title
+        )
+    else:
+        figure = plot.beampatterns(
+            mixture, rate, args.spacing, lateral_bins=args.lateral_bins, title=title
+        )
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(args.output, format=args.output.suffix[1:] or "png")
+    print(f"wrote {_printable(str(args.output))}")
+    return 0
+
+
+def _inputs(args: Namespace) -> list[Path]:
+    if not (inputs := args.inputs + [example.MIXTURE] * args.example):
+        raise ValueError("name a recording, or use --example")
+    return list(inputs)
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _OPTIONS}
+
+
+def _report(outcome: Outcome) -> None:
+    for message in [*outcome.notes, *filter(None, [outcome.error])]:
+        complain(
+            message if message.startswith(str(outcome.input)) else f"{outcome.input}: {message}"
+        )
+    for path in outcome.outputs:
+        print("kept" if outcome.skipped else "wrote", _printable(str(path)))
+
+
+def _read_alike(paths: list[Path]) -> tuple[Samples, int]:
+    """(files, samples, channels). Beside mono files, the others count by their first channel."""
+    files = [AudioFiles([path]) for path in paths]
+    signals = [file.read() for file in files]
+    channels = [file.channels for file in files]
+    if 1 in channels and max(channels) > 1:
+        complain("some files are mono, so only the first channel of the others is scored")
+        signals, channels = [signal[:, :1] for signal in signals], [1] * len(files)
+    facts = {
+        "sample rates": [file.sample_rate for file in files],
+        "lengths in samples": [len(signal) for signal in signals],
+        "channel counts": channels,
+    }
+    for what, values in facts.items():
+        if len(set(values)) > 1:
+            listing = ", ".join(
+                f"{path} has {value}" for path, value in zip(paths, values, strict=True)
+            )
+            raise ValueError(f"the {what} differ: {listing}")
+    return np.stack(signals), files[0].sample_rate
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold control codes, or bytes that are not text at all."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

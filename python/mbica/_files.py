@@ -1,0 +1,155 @@
+"""One recording, from file to files."""
+
+import errno
+import os
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ._inputs import Samples, as_options
+from ._outputs import Outputs, Tag, digest_of, read_tag
+from ._reading import AudioFiles, PathLike
+from ._result import ChannelWarning
+from ._segments import Segments
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one input."""
+
+    input: Path
+    outputs: list[Path] = field(default_factory=list)
+    """Loudest first. Empty after an error."""
+    error: str | None = None
+    skipped: bool = False
+    """It was finished already, and `resume` was set."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know, such as a channel that was left out."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One recording's work, in a form that can be sent to another process."""
+
+    inputs: list[Path]
+    stem: Path
+    images: bool
+    overwrite: bool
+    resume: bool
+    options: dict[str, Any]
+
+    def run(self, progress: bool = False, stop: threading.Event | None = None) -> Outcome:
+        outputs, audio = Outputs(self.stem), AudioFiles(self.inputs)
+        as_options(**self.options).check_format(audio.channels, audio.sample_rate)
+        protect_inputs(outputs, {identity(path) for path in self.inputs})
+        digest = digest_of(self.inputs)
+        if finished := self._check_existing(outputs, digest):
+            return Outcome(self.inputs[0], finished, skipped=True)
+
+        def read() -> Iterator[Samples]:
+            for piece in audio.pieces():
+                if stop and stop.is_set():
+                    raise CancelledError
+                yield piece
+
+        segments = Segments(read, audio.sample_rate, self.options)
+        pieces = self._pieces(segments, audio.sample_rate, progress)
+        written = outputs.write(
+            pieces, audio.sample_rate, Tag(segments.sources, digest), segments.samples
+        )
+        return Outcome(self.inputs[0], written, notes=segments.notes)
+
+    def _check_existing(self, outputs: Outputs, digest: str) -> list[Path]:
+        """Return the outputs if there is nothing left to do. Refuse to replace any without leave."""
+        existing = outputs.existing()
+        if existing and self.resume:
+            tags = {read_tag(path) for path in existing}
+            known = [tag for tag in tags if tag]
+            if all(tag.input_digest == digest for tag in known):
+                wanted = outputs.paths[: max((tag.sources for tag in known), default=2)]
+                if set(wanted) <= set(existing):
+                    return wanted
+                if None not in tags:
+                    return []  # what an interrupted run left
+        if existing and not self.overwrite:
+            raise FileExistsError(
+                errno.EEXIST, "exists already; set overwrite to replace it", str(existing[0])
+            )
+        return []
+
+    def _pieces(self, segments: Segments, rate: int, progress: bool) -> Iterator[Samples]:
+        with progress_bar(progress, round(segments.samples / rate), "s") as bar:
+            done = 0
+            for images in segments.images():
+                yield images if self.images else images[..., segments.first_channel, None]
+                done += images.shape[1]
+                bar.update(round(done / rate) - bar.n)
+
+
+def separate_file(
+    path: PathLike | Sequence[PathLike],
+    out_dir: PathLike,
+    *,
+    images: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> list[Path]:
+    """Separate an audio file of any length, in bounded memory, into float WAV files.
+
+    Args:
+        path: The recording, or a list with one file for each microphone.
+        out_dir: Where NAME_source1.wav, NAME_source2.wav, ... go. It is made if it is missing.
+        images: Write every microphone's channel, instead of the first usable one.
+        overwrite: Replace outputs that exist.
+        resume: Do nothing if the outputs are complete.
+        progress: Show a progress bar, if standard error is a terminal.
+        options: As for `separate`.
+
+    Returns:
+        The files, loudest source first. They appear whole or not at all.
+
+    Raises:
+        ValueError: The recording cannot be read or separated.
+        OSError: A file is missing, exists already, or cannot be written.
+    """
+    inputs = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    if not inputs:
+        raise ValueError("no file was given")
+    outcome = Task(inputs, Path(out_dir) / inputs[0].stem, images, overwrite, resume, options).run(
+        progress
+    )
+    for note in outcome.notes:
+        warnings.warn(note, ChannelWarning, stacklevel=2)
+    return outcome.outputs
+
+
+def identity(path: Path) -> tuple[int, int]:
+    """The same for every name and link that leads to one file."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def protect_inputs(outputs: Outputs, inputs: set[tuple[int, int]]) -> None:
+    for path in outputs.paths:
+        if path.exists() and identity(path) in inputs:
+            raise ValueError(f"the output {path} is also an input; choose another output folder")
+
+
+def progress_bar(wanted: bool, total: int, unit: str) -> Any:
+    """Shown only on a terminal, and only once the work has taken a moment."""
+    from tqdm import tqdm
+
+    return tqdm(total=total, unit=unit, disable=None if wanted else True, delay=0.5, leave=False)
+
+
+def describe(error: BaseException) -> str:
+    """One line for people."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

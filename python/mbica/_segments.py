@@ -1,0 +1,104 @@
+"""Separates a recording of any length in bounded memory, one segment at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._inputs import Samples, as_options
+from ._moves import find_move
+from ._separate import run
+from ._talkers import Talkers
+
+# Longer segments separate a still scene no better, and shorter ones separate it worse.
+_SEGMENT_SECONDS = 12
+_SHORTEST_SECONDS = 5
+_LONGEST_SECONDS = 30  # a recording up to this long is one segment, just as in `separate`
+_FADE_SECONDS = 0.25  # neighbouring segments share this much, and cross-fade over it
+
+
+class Segments:
+    """A recording that `read` decodes from the start, in pieces of (samples, channels).
+
+    Construction reads it once, and so refuses a bad recording before anything is written.
+    """
+
+    def __init__(
+        self, read: Callable[[], Iterable[Samples]], rate: int, options: dict[str, Any]
+    ) -> None:
+        self._read, self._rate, self._backend = read, rate, options.get("backend", "cpp")
+        self.notes: list[str] = []
+        self.samples = 0
+        self._settings = self._survey(as_options(**options))
+        self.sources = self._settings.n_sources
+        self.first_channel = self._settings.channels[0]
+        self._options = as_options(**options | {"n_sources": self.sources})
+
+    def images(self) -> Iterator[Samples]:
+        """Yield (sources, samples, channels) in turn. The pieces add up to the whole length."""
+        talkers = Talkers(self._rate)
+        fade = round(_FADE_SECONDS * self._rate)
+        rising = np.sin(np.pi / 2 * (np.arange(fade, dtype=np.float32)[:, None] + 0.5) / fade) ** 2
+        tail, start = None, 0
+        for segment in self._cut(self._choose_length, fade):
+            whole = len(segment) == self.samples
+            images = self._separate(segment, start, None if whole else talkers)
+            if tail is not None:
+                images[:, :fade] = tail + rising * (images[:, :fade] - tail)
+            if start + len(segment) == self.samples:
+                yield images
+            else:
+                tail, start = images[:, -fade:], start + len(segment) - fade
+                yield images[:, :-fade]
+
+    def _survey(self, options: _core.Options) -> _core.Settings:
+        """The settings of the first stretch that can be separated, or else its refusal."""
+        settings, refusal = None, None
+        for segment in self._cut(lambda _: _SEGMENT_SECONDS * self._rate, 0):
+            self.samples += len(segment)
+            if not np.isfinite(segment).all():
+                _core.Job(segment, self._rate, options)  # raises, with the usual message
+            try:
+                settings = settings or _core.Job(segment, self._rate, options).settings
+            except ValueError as error:
+                refusal = error if refusal is None or _sounds(segment) else refusal
+        if settings is None:
+            raise refusal or ValueError("the recording has no samples")
+        return settings
+
+    def _cut(self, choose_length: Callable[[Samples], int], overlap: int) -> Iterator[Samples]:
+        pending: list[Samples] = []
+        for piece in self._read():
+            pending.append(piece)
+            while sum(map(len, pending)) > _LONGEST_SECONDS * self._rate:
+                ahead = np.concatenate(pending)
+                length = choose_length(ahead)
+                yield ahead[: length + overlap]
+                pending = [ahead[length:]]
+        yield np.concatenate(pending)
+
+    def _choose_length(self, ahead: Samples) -> int:
+        """Up to the next move. The search reaches so far that no later segment starts just before one."""
+        usual, shortest = _SEGMENT_SECONDS * self._rate, _SHORTEST_SECONDS * self._rate
+        searched = ahead[: usual + 2 * shortest, self._settings.channels[: self.sources]]
+        return find_move(searched, self._rate, shortest) or usual
+
+    def _separate(self, segment: Samples, start: int, talkers: Talkers | None) -> Samples:
+        try:
+            job = _core.Job(segment, self._rate, self._options)
+        except ValueError as error:
+            if _sounds(segment):
+                first, last = start / self._rate, (start + len(segment)) / self._rate
+                self.notes.append(f"{first:.0f} to {last:.0f} s is left unseparated: {error}")
+            return np.repeat(segment[None] / self.sources, self.sources, axis=0)
+        if job.faults and (note := f"{job.faults}: left out of the estimate") not in self.notes:
+            self.notes.append(note)
+        result = run(job, self._backend)
+        return (
+            talkers.in_order(result.images, result.settings.channels) if talkers else result.images
+        )
+
+
+def _sounds(segment: Samples) -> bool:
+    return bool(np.any(segment != segment[0]))
