@@ -10,9 +10,9 @@ namespace mbica::detail {
 namespace {
 
 constexpr double kBlockSeconds = 0.032;
-constexpr double kPredictorSeconds = 0.003;
-constexpr int kHighestOrder = 96;
-constexpr int kRounds = 4;
+constexpr double kPredictorSeconds = 0.008;  // about a pitch period
+constexpr int kHighestOrder = 192;
+constexpr int kRounds = 3;
 constexpr int kMostMissing = 400;  // in a block; past this, guesses are slow and poor
 
 Eigen::VectorXd autocorrelation(const Eigen::VectorXd& x, int lags) {

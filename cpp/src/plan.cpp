@@ -27,6 +27,15 @@ Starts sounding_frames(const Recording& recording, int length, int hop) {
   return starts;
 }
 
+// A bang is one source too many, and its few frames would outweigh all the others.
+Starts calm_frames(const Recording& recording, int length, int hop) {
+  const Starts all = sounding_frames(recording, length, hop);
+  Starts calm;
+  std::copy_if(all.begin(), all.end(), std::back_inserter(calm),
+               [&](std::int64_t start) { return !recording.bangs(start, start + length); });
+  return 3 * calm.size() >= 2 * all.size() ? calm : all;  // frequent bangs are a source, like drums
+}
+
 Starts every(const Starts& starts, std::size_t step) {
   Starts kept;
   for (std::size_t i = step / 2; i < starts.size(); i += step) kept.push_back(starts[i]);
@@ -41,7 +50,7 @@ Starts at_most(const Starts& starts, std::size_t count) {
 // are a fit to the best windows in rooms from anechoic to 0.6 s, for 1 to 10 s of 2 to 6 sources.
 int choose_window(const Recording& recording, int sample_rate, int sources, Workers& workers) {
   const int probe = fast_length(kProbeSeconds * sample_rate);
-  Starts pairs = sounding_frames(recording, probe, probe / 2);
+  Starts pairs = calm_frames(recording, probe, probe / 2);
   pairs.pop_back();  // its partner could lie past the end
   const double reverberation =
       measure_reverberation(recording, at_most(pairs, kProbePairs), probe, workers);
@@ -132,7 +141,11 @@ Plan make_plan(Recording& recording, int sample_rate, const Options& options, Wo
                 length + static_cast<double>(sources) * hop,
                 "use a longer clip or a shorter window_length");
 
-  Plan plan{{}, sounding_frames(recording, length, hop), {}, hop, sources - (sources == channels)};
+  Plan plan{{},
+            (automatic ? calm_frames : sounding_frames)(recording, length, hop),
+            {},
+            hop,
+            sources - (sources == channels)};
   if (automatic && !options.lateral_bins &&
       plan.estimation_frames.size() < kScarceFrames * sources) {
     settings.lateral_bins = 1;

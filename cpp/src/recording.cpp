@@ -10,6 +10,7 @@ namespace {
 constexpr std::int64_t kBlockSamples = 256;
 constexpr std::int64_t kChunkSamples = 64 * kBlockSamples;
 constexpr double kSilentBlock = 3e-3;  // of the mean block's range: 50 dB down
+constexpr double kBangBlock = 2.6;     // times the range that a tenth of the blocks exceed
 // Between these, the images fit in a float with room to spare.
 constexpr float kLargestSample = 1e30f, kSmallestRange = 1e-30f;
 
@@ -102,6 +103,10 @@ Eigen::MatrixXd Recording::find_sound(AudioView<const Sample> mixture, Workers& 
     sounding_.push_back(loudness[block] > threshold);
     if (sounding_.back()) kept.push_back(block);
   }
+  Eigen::VectorXd sorted = loudness(kept);
+  const auto loud = sorted.begin() + sorted.size() * 9 / 10;
+  std::nth_element(sorted.begin(), loud, sorted.end());
+  for (const double range : loudness) banging_.push_back(range > kBangBlock * *loud);
   offsets_ = sums(kept, Eigen::all).colwise().sum() / static_cast<double>(sounding_samples());
   levels_ = ranges.colwise().maxCoeff().cwiseMax(kSmallestRange);
   return ranges(kept, Eigen::all);
@@ -135,9 +140,9 @@ std::int64_t Recording::sounding_samples() const {
   return std::count(sounding_.begin(), sounding_.end(), true) * kBlockSamples - missing;
 }
 
-bool Recording::sounds(std::int64_t start, std::int64_t end) const {
-  const auto first = sounding_.begin() + std::max<std::int64_t>(start, 0) / kBlockSamples;
-  const auto last = sounding_.begin() + ceil_div(std::min(end, samples()), kBlockSamples);
+bool Recording::any(const std::vector<bool>& blocks, std::int64_t start, std::int64_t end) const {
+  const auto first = blocks.begin() + std::max<std::int64_t>(start, 0) / kBlockSamples;
+  const auto last = blocks.begin() + ceil_div(std::min(end, samples()), kBlockSamples);
   return std::find(first, last, true) != last;
 }
 

@@ -35,7 +35,9 @@ class Recording {
 
   std::int64_t sounding_samples() const;
   // Whether anything but silence lies in [start, end).
-  bool sounds(std::int64_t start, std::int64_t end) const;
+  bool sounds(std::int64_t start, std::int64_t end) const { return any(sounding_, start, end); }
+  // Whether something there, such as a slammed door, is far louder than the rest.
+  bool bangs(std::int64_t start, std::int64_t end) const { return any(banging_, start, end); }
 
   // Calls body(chunk, start, count) on threads, for chunks that cover the samples.
   void for_chunks(Workers& workers, const std::function<void(int, std::int64_t, int)>& body) const;
@@ -44,10 +46,11 @@ class Recording {
  private:
   template <class Sample>
   Eigen::MatrixXd find_sound(AudioView<const Sample> mixture, Workers& workers);
+  bool any(const std::vector<bool>& blocks, std::int64_t start, std::int64_t end) const;
   Eigen::MatrixXd centre(Workers& workers);
 
   Rows<float> rows_;
-  std::vector<bool> sounding_;  // by block
+  std::vector<bool> sounding_, banging_;  // by block
   Eigen::ArrayXd offsets_, levels_;
   ChannelChoice choice_;
   Eigen::ArrayXXf lows_, highs_;  // of the rows: (chunks x channels)

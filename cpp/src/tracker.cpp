@@ -12,10 +12,11 @@ constexpr int kFramesPerCycle = 4;
 constexpr int kLeastFramesPerSource = 3;
 constexpr float kBlend = 0.5f;  // the weight of each new estimate
 
-// Frames far below the usual level are not remembered, so that a pause does not wipe the memory.
-constexpr float kGateDb = 25;
-constexpr float kLevelRate = 0.1f, kLevelStepDb = 10;  // no single bang moves the level far
-constexpr float kLevelDecayDb = 0.02f;  // per frame left out: quieter talkers get in at last
+// The level is that of the recent peaks. Frames far below it are not remembered, so that a pause
+// does not wipe the memory. Nor is a bang, which would drown the rest of it.
+constexpr float kGateDb = 30, kBangDb = 9;
+constexpr int kLongestBangFrames = 6;  // what stays loud for longer is the new level
+constexpr float kLevelDecayDb = 0.1f, kPausedDecayDb = 0.01f;  // per frame
 constexpr float kSilentPower = 1e-20f;
 
 }  // namespace
@@ -38,28 +39,27 @@ Tracker::Tracker(int sample_rate, int channels, int sources, int window_length, 
 void Tracker::reset() {
   filters_.setZero();
   for (int n = 0; n < sources_; ++n) filters_.col(n * channels_).setConstant(1.0f / sources_);
-  frames_ = next_slot_ = fresh_frames_ = job_ = credit_ = 0;
+  frames_ = next_slot_ = fresh_frames_ = loud_frames_ = job_ = credit_ = 0;
   level_db_ = 0;
   step_ = estimator_.steps().size();
 }
 
-bool Tracker::is_worth_keeping(float power) {
-  if (power < kSilentPower) return false;
-  const float db = 10 * std::log10(power);
+bool Tracker::is_worth_keeping(float peak) {
+  if (peak * peak < kSilentPower) return false;
+  const float db = 20 * std::log10(peak);
   if (frames_ == 0) level_db_ = db;
-  const bool loud = db > level_db_ - kGateDb;
-  level_db_ +=
-      loud ? kLevelRate * std::clamp(db - level_db_, -kLevelStepDb, kLevelStepDb) : -kLevelDecayDb;
-  return loud;
+  const bool level_is_known = frames_ > kLongestBangFrames;
+  loud_frames_ = level_is_known && db > level_db_ + kBangDb ? loud_frames_ + 1 : 0;
+  if (0 < loud_frames_ && loud_frames_ <= kLongestBangFrames) return false;
+  const bool paused = db < level_db_ - kGateDb;
+  level_db_ = std::max(db, level_db_ - (paused ? kPausedDecayDb : kLevelDecayDb));
+  return !paused;
 }
 
 void Tracker::observe(const Eigen::ArrayXXf& recent) {
-  const auto windowed = [&](int m) { return window_ * (recent.col(m) - recent.col(m).mean()); };
-  float power = 0;
-  for (int m = 0; m < channels_; ++m) power += windowed(m).square().mean();
-  if (is_worth_keeping(power)) {
+  if (is_worth_keeping((recent.colwise().maxCoeff() - recent.colwise().minCoeff()).maxCoeff())) {
     for (int m = 0; m < channels_; ++m) {
-      fft_.samples = windowed(m);
+      fft_.samples = window_ * (recent.col(m) - recent.col(m).mean());
       fft_.forward(history_[next_slot_] + m * fft_.bins());
     }
     next_slot_ = (next_slot_ + 1) % capacity_;

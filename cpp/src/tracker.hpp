@@ -28,7 +28,7 @@ class Tracker {
   auto filter(int source, int channel) const { return filters_.col(source * channels_ + channel); }
 
  private:
-  bool is_worth_keeping(float power);
+  bool is_worth_keeping(float peak);
   void run_job();
   void adopt(const Matrices& matrices);
 
@@ -40,7 +40,7 @@ class Tracker {
   Eigen::ArrayXXcf filters_;
   int jobs_per_cycle_ = 0, samples_per_cycle_;
 
-  int frames_, next_slot_, fresh_frames_;
+  int frames_, next_slot_, fresh_frames_, loud_frames_;
   float level_db_;
   std::size_t step_;
   int job_, credit_;

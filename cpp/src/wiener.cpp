@@ -6,10 +6,10 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kLearningRounds = 3;
+constexpr int kLearningRounds = 5;
 constexpr float kFirstLeakage = 0.1f;
 // The linear stage was fitted to these very frames, so they show less leakage than there is.
-constexpr float kLeakageMargin = 5;
+constexpr float kLeakageMargin = 8;
 constexpr float kNeighbourWeight = 0.5f;
 constexpr float kLeastVariance = 1e-15f;  // signals arrive at unit power
 

@@ -16,7 +16,7 @@ from ._inputs import Samples
 from ._reading import AudioFiles
 from ._separate import separate
 
-_OPTIONS = "method n_sources window_length hop_length lateral_bins subsample linear threads backend".split()
+_OPTIONS = ["method", "n_sources", "window_length", "hop_length", "lateral_bins", "subsample", "linear", "threads", "backend"]
 _FLAGS = {
     "n_sources": "--sources",
     "window_length": "--window-length",

@@ -142,10 +142,10 @@ def protect_inputs(outputs: Outputs, inputs: set[tuple[int, int]]) -> None:
 
 
 def progress_bar(wanted: bool, total: int, unit: str) -> Any:
-    """Shown only on a terminal, and only once the work has taken a moment."""
+    """Shown only on a terminal."""
     from tqdm import tqdm
 
-    return tqdm(total=total, unit=unit, disable=None if wanted else True, delay=0.5, leave=False)
+    return tqdm(total=total, unit=unit, disable=None if wanted else True, leave=False)
 
 
 def describe(error: BaseException) -> str:

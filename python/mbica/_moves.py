@@ -34,6 +34,8 @@ def find_move(mixture: Samples, rate: int, margin: int) -> int | None:
     edge = margin // (length // 2)
     preference = np.cumsum(_misfit(x, slice(None, edge)) - _misfit(x, slice(-edge, None)))
     cut = edge + int(np.argmin(preference[edge - 1 : len(x) - edge]))
+    if cut > len(x) - 1.2 * edge:  # it may lie among the fitted frames, so leave it for next time
+        return None
     x = x[cut - edge : cut + edge]
     apart = _misfit(x[:edge], slice(None)).sum() + _misfit(x[edge:], slice(None)).sum()
     gain = (_misfit(x, slice(None)).sum() - apart) / len(x)

@@ -10,8 +10,7 @@ from ._outputs import read_tag
 
 # What a folder is searched for. A file that is named outright is read whatever it is called.
 _AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .aif .aifc .aiff .au .avi .bwf .caf .flac .m4a .m4v .mka .mkv .mov .mp3 .mp4 .oga "
-    ".ogg .opus .rf64 .sph .w64 .wav .wave .webm .wma .wv".split()
+    [".3gp", ".aac", ".aif", ".aifc", ".aiff", ".au", ".avi", ".bwf", ".caf", ".flac", ".m4a", ".m4v", ".mka", ".mkv", ".mov", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav", ".wave", ".webm", ".wma", ".wv"]
 )
 
 

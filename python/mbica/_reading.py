@@ -70,7 +70,9 @@ def _decode(path: Path) -> Iterator[tuple[int, Samples]]:
             stream = container.streams.best("audio")
             if not isinstance(stream, av.AudioStream):
                 raise ValueError(f"{path} has no audio track")
-            converter = av.AudioResampler(format="flt", frame_size=_PIECE_SAMPLES)
+            # FFmpeg's threads would outlive this call, and hang a child that is forked later.
+            stream.codec_context.thread_count = 1
+            converter = av.AudioResampler(format="flt", frame_size=_PIECE_SAMPLES, threads=1)
             for decoded in chain(container.decode(stream), [None]):
                 for frame in converter.resample(decoded):
                     empty = False

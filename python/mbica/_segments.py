@@ -15,7 +15,7 @@ from ._talkers import Talkers
 _SEGMENT_SECONDS = 12
 _SHORTEST_SECONDS = 5
 _LONGEST_SECONDS = 30  # a recording up to this long is one segment, just as in `separate`
-_FADE_SECONDS = 0.25  # neighbouring segments share this much, and cross-fade over it
+_FADE_SECONDS = 0.125  # neighbouring segments share this much, and cross-fade over it
 
 
 class Segments:
@@ -81,8 +81,9 @@ class Segments:
     def _choose_length(self, ahead: Samples) -> int:
         """Up to the next move. The search reaches so far that no later segment starts just before one."""
         usual, shortest = _SEGMENT_SECONDS * self._rate, _SHORTEST_SECONDS * self._rate
-        searched = ahead[: usual + 2 * shortest, self._settings.channels[: self.sources]]
-        return find_move(searched, self._rate, shortest) or usual
+        searched = ahead[: usual + 3 * shortest, self._settings.channels[: self.sources]]
+        move = find_move(searched, self._rate, shortest)
+        return move - round(_FADE_SECONDS / 2 * self._rate) if move else usual
 
     def _separate(self, segment: Samples, start: int, talkers: Talkers | None) -> Samples:
         try:

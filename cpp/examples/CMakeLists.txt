@@ -1,0 +1,12 @@
+add_executable(audio_callback audio_callback.cpp)
+target_link_libraries(audio_callback PRIVATE mbica::mbica)
+
+find_path(SNDFILE_INCLUDE_DIR sndfile.hh)
+find_library(SNDFILE_LIBRARY sndfile)
+if(SNDFILE_INCLUDE_DIR AND SNDFILE_LIBRARY)
+  add_executable(separate_file separate_file.cpp)
+  target_include_directories(separate_file PRIVATE ${SNDFILE_INCLUDE_DIR})
+  target_link_libraries(separate_file PRIVATE mbica::mbica ${SNDFILE_LIBRARY})
+else()
+  message(STATUS "libsndfile was not found, so the separate_file example is skipped")
+endif()
