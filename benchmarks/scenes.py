@@ -1,0 +1,110 @@
+"""Mixtures with known source images, for the benchmarks and the tests.
+
+A corpus is a folder with `speech/*.flac` (one talker each, 16 kHz) and, optionally,
+`rooms/*.npy` (measured responses at 16 kHz: positions, microphones, taps).
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import oaconvolve, resample_poly
+
+import mbica
+
+Array = NDArray[np.float64]
+
+RATE = 16000
+_ROOM_M = (5.0, 4.0, 2.7)
+_ARRAY_CENTRE_M = np.array([2.3, 1.7, 1.3])
+
+
+@dataclass(frozen=True)
+class Scene:
+    mixture: Array  # (samples, channels)
+    images: Array  # (sources, samples, channels)
+    rate: int = RATE
+
+    def resampled(self, rate: int) -> "Scene":
+        pair = (resample_poly(x, rate, self.rate, axis=-2) for x in (self.mixture, self.images))
+        return Scene(*pair, rate)
+
+
+def voices(count: int, seconds: float, seed: int = 0, corpus: Path | None = None) -> Array:
+    """(count, samples) at unit power. Without a corpus, the example's voices at other pitches."""
+    rng, samples = np.random.default_rng(seed), round(seconds * RATE)
+    if corpus:
+        files = rng.choice(sorted((corpus / "speech").glob("*.flac")), count, replace=False)
+        talkers = [soundfile.read(file)[0][RATE:] for file in files]
+    else:
+        spoken = mbica.example.load().images[:, : 4 * RATE, 0].astype(float)
+        talkers = [resample_poly(spoken[n % 2], 20 + (n + 1) // 2, 21) for n in range(count)]
+    speech = np.array([_stretch(talker, samples, rng) for talker in talkers])
+    return speech / speech.std(axis=1, keepdims=True)
+
+
+def _stretch(speech: Array, samples: int, rng: np.random.Generator) -> Array:
+    """One piece if the speech is long enough, or else pieces of a second or two in random order."""
+    if len(speech) >= samples:
+        return speech[rng.integers(len(speech) - samples + 1) :][:samples]
+    starts = rng.integers(len(speech) - 2 * RATE, size=samples // RATE + 1)
+    return np.concatenate([speech[s : s + rng.integers(RATE, 2 * RATE)] for s in starts])[:samples]
+
+
+@cache
+def room(
+    reverberation_s: float, degrees: tuple[float, ...], mics: int = 2, spacing_m: float = 0.05
+) -> Array:
+    """Simulated responses (sources, mics, taps), from 1 m away to a line array."""
+    import pyroomacoustics as pra
+
+    absorption, order = pra.inverse_sabine(reverberation_s, _ROOM_M)
+    box = pra.ShoeBox(_ROOM_M, fs=RATE, materials=pra.Material(absorption), max_order=order)
+    offsets = np.outer(np.arange(mics) - (mics - 1) / 2, [spacing_m, 0, 0])
+    box.add_microphone_array((_ARRAY_CENTRE_M + offsets).T)
+    for angle in np.radians(degrees):
+        box.add_source(_ARRAY_CENTRE_M + np.array([np.sin(angle), np.cos(angle), 0]))
+    box.compute_rir()
+    taps = min(len(response) for row in box.rir for response in row)
+    return np.array([[response[:taps] for response in row] for row in box.rir]).swapaxes(0, 1)
+
+
+def mix(speech: Array, responses: Array, snr_db: float = 50) -> Scene:
+    """speech: (sources, samples). responses: (sources, mics, taps). Each image is equally loud."""
+    images = oaconvolve(speech[..., None], responses.swapaxes(1, 2), axes=1)[:, : speech.shape[1]]
+    images *= 0.05 / images.std(axis=(1, 2), keepdims=True)
+    mixture = images.sum(axis=0)
+    noise = np.random.default_rng(0).normal(size=mixture.shape)
+    return Scene(mixture + noise * mixture.std() * 10 ** (-snr_db / 20), images)
+
+
+def simulated_scenes(lengths_s: list[float], corpus: Path | None, sources: int = 2) -> list[Scene]:
+    """Rooms of 0.15 to 0.45 s, with microphones 4 to 20 cm apart."""
+    rng, scenes = np.random.default_rng(2026), []
+    for seed, seconds in enumerate(lengths_s):
+        degrees = np.linspace(-50, 50, sources) + rng.uniform(-20, 20, sources)
+        reverberation_s = (0.15, 0.25, 0.35, 0.45)[seed % 4]
+        responses = room(reverberation_s, tuple(degrees), sources, rng.choice([0.04, 0.08, 0.2]))
+        scenes.append(mix(voices(sources, seconds, seed, corpus), responses))
+    return scenes
+
+
+def measured_scenes(lengths_s: list[float], corpus: Path | None) -> list[Scene]:
+    """Two talkers at random positions in each of the corpus's rooms in turn, if it has any."""
+    rooms = [np.load(file)[:, :2] for file in sorted(corpus.glob("rooms/*.npy"))] if corpus else []
+    rng = np.random.default_rng(2027)
+    return [
+        mix(voices(2, seconds, 1000 + seed, corpus), rng.choice(responses, 2, replace=False))
+        for seed, (seconds, responses) in enumerate(zip(lengths_s, cycle(rooms)))
+    ]
+
+
+def sdr_db(images: Array, estimates: NDArray[np.floating]) -> float:
+    """The image SDR, as a mean over sources under the best pairing."""
+    table = np.array([[np.sum(a**2) / np.sum((a - b) ** 2) for b in estimates] for a in images])
+    return float(np.mean(10 * np.log10(table[linear_sum_assignment(-np.log(table))])))

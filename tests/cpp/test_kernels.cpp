@@ -1,0 +1,179 @@
+// Every instruction set against plain scalar arithmetic in double.
+#include <complex>
+#include <random>
+#include <vector>
+
+#include "check.hpp"
+#include "kernels/kernels.hpp"
+#include "whitening.hpp"
+
+namespace {
+
+using namespace mbica::detail;
+using Complex = std::complex<double>;
+using Tile = std::vector<Lanes>;
+
+constexpr int kFrames = 150;
+
+Complex at(const Tile& tile, int entry, int lane) {
+  return {tile[2 * entry].lane[lane], tile[2 * entry + 1].lane[lane]};
+}
+
+// Spiky complex numbers, which ICA can tell apart.
+Tile random_tile(int entries, unsigned seed) {
+  std::mt19937 random(seed);
+  std::normal_distribution<float> normal;
+  Tile tile(2 * entries);
+  for (int i = 0; i < entries; ++i) {
+    for (int l = 0; l < kLanes; ++l) {
+      const float size = std::pow(normal(random), 2.0f) + 0.05f;
+      for (int part : {0, 1}) tile[2 * i + part].lane[l] = size * normal(random);
+    }
+  }
+  return tile;
+}
+
+Complex product(const Tile& left, const Tile& right, int n, int i, int j, int lane) {
+  Complex sum = 0;
+  for (int k = 0; k < n; ++k) sum += at(left, i * n + k, lane) * at(right, k * n + j, lane);
+  return sum;
+}
+
+// Sources, mixed by a well-conditioned matrix, and whitened.
+struct Problem {
+  int n;
+  Tile mixing, samples, whitener, colouring, products, demixing;
+
+  Problem(const Kernels& kernels, int size)
+      : n(size),
+        mixing(random_tile(n * n, 1)),
+        samples(2 * kFrames * n),
+        whitener(2 * n * n),
+        colouring(whitener),
+        products(kFrames * n * n),
+        demixing(whitener) {
+    for (int i = 0; i < 2 * n * n; ++i) {
+      const bool diagonal = i % (2 * n + 2) == 0;
+      for (float& value : mixing[i].lane) value = diagonal + 0.8f * std::tanh(value) / n;
+      for (float& value : demixing[i].lane) value = diagonal;
+    }
+    const Tile sources = random_tile(kFrames * n, 2);
+    for (int t = 0; t < kFrames; ++t) {
+      kernels.multiply(mixing.data(), &sources[2 * t * n], n, n, 1, &samples[2 * t * n]);
+    }
+    std::vector<DoubleLanes> covariance(n * n);
+    kernels.covariance(samples.data(), kFrames, n, covariance.data());
+    find_whitener(covariance.data(), n, n, whitener.data(), colouring.data());
+    kernels.whitened_products(samples.data(), kFrames, n, whitener.data(), n, products.data());
+  }
+
+  Products data() const { return {products.data(), kFrames, n}; }
+
+  Complex output(int row, int frame, int lane) const {
+    Complex sum = 0;
+    for (int m = 0; m < n; ++m)
+      sum += product(demixing, whitener, n, row, m, lane) * at(samples, frame * n + m, lane);
+    return sum;
+  }
+
+  // The mean share of an output's power that comes from its strongest source.
+  double purity() const {
+    double sum = 0;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int i = 0; i < n; ++i) {
+        double total = 0, most = 0;
+        for (int j = 0; j < n; ++j) {
+          Complex gain = 0;
+          for (int k = 0; k < n; ++k)
+            gain += at(demixing, i * n + k, lane) * product(whitener, mixing, n, k, j, lane);
+          total += std::norm(gain);
+          most = std::max(most, std::norm(gain));
+        }
+        sum += most / total;
+      }
+    }
+    return sum / (kLanes * n);
+  }
+};
+
+template <class Body>
+void for_each_path(Body body) {
+  for (const char* name : {"baseline", "avx2", "avx512"}) {
+    if (const Kernels* kernels = find_kernels(name)) {
+      for (const int n : {2, 3, 4, 5}) body(*kernels, Problem(*kernels, n));
+    }
+  }
+}
+
+}  // namespace
+
+TEST(whitened_outputs_are_uncorrelated_at_unit_power) {
+  for_each_path([](const Kernels&, const Problem& p) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int i = 0; i < p.n; ++i) {
+        Complex covariance = 0;
+        for (int t = 0; t < kFrames; ++t)
+          covariance += p.output(i, t, lane) * std::conj(p.output(0, t, lane));
+        CHECK(std::abs(covariance / double{kFrames} - Complex(i == 0)) < 1e-4);
+        CHECK(std::abs(product(p.whitener, p.colouring, p.n, i, 0, lane) - Complex(i == 0)) < 1e-4);
+      }
+    }
+  });
+}
+
+TEST(inverse_times_matrix_is_the_identity) {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    Tile inverse(p.mixing.size());
+    kernels.invert(p.mixing.data(), p.n, inverse.data());
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int e = 0; e < p.n * p.n; ++e) {
+        const int i = e / p.n, j = e % p.n;
+        CHECK(std::abs(product(inverse, p.mixing, p.n, i, j, lane) - Complex(i == j)) < 1e-5);
+      }
+    }
+  });
+}
+
+TEST(powers_from_products_equal_squared_outputs) {
+  for_each_path([](const Kernels& kernels, Problem p) {
+    p.demixing = p.mixing;
+    Tile powers(p.n * kFrames);
+    kernels.add_powers(p.data(), p.n, p.demixing.data(), powers.data());
+    for (int e = 0; e < p.n * kFrames; ++e) {
+      const double expected = std::norm(p.output(e / kFrames, e % kFrames, e % kLanes));
+      CHECK(std::abs(powers[e].lane[e % kLanes] - expected) < 1e-4 * (1 + expected));
+    }
+  });
+}
+
+TEST(dot_products_equal_plain_sums) {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    const Tile left = random_tile(2 * p.n, 3), right = random_tile(2 * p.n, 4);
+    std::vector<float> dots(p.n * p.n);
+    kernels.dot_rows(left.data(), right.data(), p.n, 4, 3, dots.data());
+    for (int e = 0; e < p.n * p.n; ++e) {
+      double expected = 0;
+      for (int t = 0; t < 3 * kLanes; ++t) {
+        expected += left[e / p.n * 4 + t / kLanes].lane[t % kLanes] *
+                    right[e % p.n * 4 + t / kLanes].lane[t % kLanes];
+      }
+      CHECK(std::abs(dots[e] - expected) < 1e-3);
+    }
+  });
+}
+
+TEST(each_ica_recovers_known_matrices) {
+  for_each_path([](const Kernels& kernels, Problem p) {
+    Problem pairwise = p;
+    const double before = p.purity();
+    Tile scratch(p.products.size());
+    kernels.fastica(p.data(), p.demixing.data(), scratch.data());
+    const double after_fastica = p.purity();
+    CHECK(after_fastica > 0.98 && after_fastica > before);
+    kernels.natural_gradient(p.data(), p.demixing.data());
+    CHECK(p.purity() > 0.995);
+    for (int round = 0; round < 6; ++round)
+      kernels.laplace_round(pairwise.data(), pairwise.demixing.data());
+    CHECK(pairwise.purity() > 0.995);
+  });
+}

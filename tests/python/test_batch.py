@@ -1,0 +1,98 @@
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mbica
+from conftest import read_all
+
+
+def files_in(folder):
+    return sorted(
+        str(path.relative_to(folder)) for path in Path(folder).rglob("*") if path.is_file()
+    )
+
+
+def test_one_bad_file_does_not_stop_the_rest(recording, talk, clean):
+    Path("empty").mkdir()
+    inputs = [recording("mono.wav", talk.mixture[:, 0]), "missing.wav", "empty", recording()]
+    *bad, good = mbica.separate_files(inputs, "out")
+    for outcome, words in zip(bad, ["1 channel", "No such file", "no audio files"], strict=True):
+        assert words in outcome.error
+    assert np.array_equal(read_all(good.outputs), clean.sources)
+    assert files_in("out") == ["talk_source1.wav", "talk_source2.wav"]
+
+
+def test_inputs_with_the_same_name_never_collide(recording, talk):
+    names = ["a/x.wav", "b/x.wav", "b/x.flac", "b/X.wav", "b/x_flac.wav", "c/deep/x.wav"]
+    for gain, name in enumerate(names, 1):
+        recording(name, talk.mixture[:16000] * gain)
+    Path("b/notes.txt").write_text("not audio")
+    outcomes = mbica.separate_files(["a/x.wav", "b", "c", "b/../a/x.wav"], "out")
+    assert len({name.lower() for name in files_in("out")}) == 2 * len(names) == 2 * len(outcomes)
+    for outcome in outcomes:
+        expected = talk.mixture[:16000, 0] * (names.index(str(outcome.input)) + 1)
+        np.testing.assert_allclose(read_all(outcome.outputs).sum(axis=0), expected, atol=1e-5)
+
+
+def test_an_input_is_never_overwritten(recording):
+    victim = recording("talk_source1.wav")
+    before = victim.read_bytes()
+    first, second = mbica.separate_files([recording(), victim], ".", overwrite=True)
+    assert "also an input" in first.error and second.error is None
+    with pytest.raises(ValueError, match="also an input"):
+        mbica.separate_file(["talk.wav", victim], ".", overwrite=True)
+    assert victim.read_bytes() == before
+
+
+def test_outputs_are_replaced_only_on_request_and_then_identically(recording):
+    path = recording()
+    written = mbica.separate_file(path, "out")
+    expected = written[1].read_bytes()
+    assert b"PEAK" not in expected[:200]  # which would hold the time of day
+    written[1].write_bytes(b"precious")
+    with pytest.raises(FileExistsError):
+        mbica.separate_file(path, "out")
+    assert written[1].read_bytes() == b"precious"
+    mbica.separate_file(path, "out", overwrite=True)
+    assert written[1].read_bytes() == expected
+
+
+def test_resume_skips_only_what_is_finished(recording, talk):
+    for name in "abcd":
+        recording(f"in/{name}.wav")
+    mbica.separate_files("in", "in/out")
+    Path("in/out/b_source2.wav").unlink()
+    recording("in/c.wav", talk.mixture / 2)
+    recording("in/e.wav")
+    outcomes = mbica.separate_files("in", "in/out", resume=True)
+    assert [outcome.skipped for outcome in outcomes] == [True, False, False, True, False]
+    assert [bool(outcome.error) for outcome in outcomes] == [False, False, True, False, False]
+    assert len(files_in("in/out")) == 10
+
+
+def test_bad_options_are_refused_once(recording):
+    with pytest.raises(ValueError, match="lateral_bins"):
+        mbica.separate_files([recording()], "out", lateral_bins=99)
+
+
+def check_executor(executor, recording, clean):
+    *good, bad = mbica.separate_files(
+        [recording("a.wav"), recording("b.wav"), "c.wav"], "out", executor
+    )
+    assert bad.error == "c.wav: No such file or directory"
+    for outcome in good:
+        assert np.array_equal(read_all(outcome.outputs), clean.sources)
+
+
+def test_on_a_process_pool(recording, clean):
+    with ProcessPoolExecutor(2) as executor:
+        check_executor(executor, recording, clean)
+
+
+def test_on_a_dask_cluster(recording, clean):
+    from dask.distributed import Client
+
+    with Client(n_workers=2, processes=True, host="127.0.0.1", dashboard_address=None) as client:
+        check_executor(client.get_executor(pure=False), recording, clean)

@@ -1,0 +1,116 @@
+"""The drop-in against pyroomacoustics."""
+
+import inspect
+
+import numpy as np
+import pyroomacoustics as pra
+import pytest
+
+from conftest import in_room, relative_error, spectra_of
+from mbica import bss
+
+
+@pytest.fixture(scope="module")
+def x():
+    return spectra_of(in_room(2, 4, seconds=3).mixture, 512)
+
+
+@pytest.mark.parametrize("name", ["auxiva", "ilrma", "projection_back"])
+def test_signatures_match(name):
+    def positional(module):
+        parameters = inspect.signature(getattr(module, name)).parameters.values()
+        return [(p.name, p.default) for p in parameters if p.kind != p.KEYWORD_ONLY]
+
+    assert positional(bss) == positional(pra.bss)
+
+
+@pytest.mark.parametrize("model", ["laplace", "gauss"])
+@pytest.mark.parametrize(("channels", "sources"), [(2, 2), (3, 3), (4, 2), (3, 1)])
+@pytest.mark.parametrize("started", [False, True])
+def test_auxiva_matches(x, model, channels, sources, started):
+    options = {"n_src": sources, "model": model, "return_filters": True, "proj_back": not started}
+    if started:
+        shape = (x.shape[1], sources, channels)
+        options["W0"] = np.eye(sources, channels) + 0.3j * np.random.default_rng(0).normal(
+            size=shape
+        )
+    ours, theirs = (module.auxiva(x[..., :channels], **options) for module in (bss, pra.bss))
+    for found, expected in zip(ours, theirs, strict=True):
+        assert found.dtype == expected.dtype
+        assert relative_error(found, expected) < 0.01
+
+
+def test_the_callback_sees_the_same_sources(x):
+    ours, theirs = [], []
+    bss.auxiva(x[..., :2], n_iter=21, callback=ours.append)
+    pra.bss.auxiva(x[..., :2], n_iter=21, callback=theirs.append)
+    assert len(ours) == 3
+    assert relative_error(np.array(ours), np.array(theirs)) < 0.01
+
+
+def test_init_eig_starts_from_the_principal_directions(x):
+    y = bss.auxiva(x, n_src=2, n_iter=0, init_eig=True, proj_back=False)
+    strongest = np.linalg.svd(x.swapaxes(0, 1), compute_uv=False)[:, 1::-1]
+    np.testing.assert_allclose(np.linalg.norm(y, axis=0), strongest, rtol=1e-3)
+
+
+def test_ilrma_is_repeatable_and_separates_as_well():
+    def error_db(y, truth):
+        return 20 * np.log10(
+            min(relative_error(y[..., order], truth) for order in ([0, 1], [1, 0]))
+        )
+
+    gains = []
+    for seconds in (3, 4, 5, 6):
+        scene = in_room(2, 2, seconds)
+        x, truth = spectra_of(scene.mixture, 2048), spectra_of(scene.images[..., 0].T, 2048)
+        np.random.seed(seconds)  # noqa: NPY002 (pyroomacoustics draws from the global generator)
+        gains.append(error_db(pra.bss.ilrma(x), truth) - error_db(bss.ilrma(x), truth))
+    assert np.mean(gains) > -1
+    assert np.array_equal(bss.ilrma(x), bss.ilrma(x))
+
+
+@pytest.mark.parametrize("method", [bss.auxiva, bss.ilrma, bss.fdica])
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_filters_reproduce_the_output_in_the_inputs_type(x, method, dtype):
+    y, w = method(x.astype(dtype), 2, proj_back=False, return_filters=True)
+    assert y.dtype == w.dtype == dtype
+    assert relative_error(np.einsum("knm,tkm->tkn", w, x), y) < 1e-4
+
+
+@pytest.mark.parametrize(
+    "method", [bss.auxiva, lambda x: bss.auxiva(x, model="gauss"), bss.ilrma, bss.fdica]
+)
+def test_empty_bands_silent_frames_and_copies_stay_finite(x, method):
+    holed = x[..., :2].copy()
+    holed[:, 200:], holed[50:90], holed[:, 30, 1] = 0, 0, holed[:, 30, 0]
+    y = method(holed)
+    assert not y[:, 200:].any() and not y[50:90].any()
+    assert relative_error(y.sum(axis=2), holed[..., 0]) < 0.3
+    assert not method(np.zeros_like(holed)).any()
+
+
+@pytest.mark.parametrize(
+    "clips", [{}, {"clip_up": 0.9}, {"clip_down": 1.1}, {"clip_up": 2, "clip_down": 0.9}]
+)
+def test_projection_back_matches(x, clips):
+    y = x[..., 1:] * (np.arange(x.shape[1]) != 9)[:, None]
+    expected = pra.bss.projection_back(y, x[..., 0], **clips)
+    np.testing.assert_allclose(bss.projection_back(y, x[..., 0], **clips), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda x: bss.auxiva(x[0]), "frames, bins, channels"),
+        (lambda x: bss.auxiva(x[:0]), "no frames"),
+        (lambda x: bss.auxiva(x, n_src=5), "n_src"),
+        (lambda x: bss.auxiva(x, model="t"), "model"),
+        (lambda x: bss.ilrma(x, n_components=0), "n_components"),
+        (lambda x: bss.ilrma(np.where(x == x[3, 3, 3], np.nan, x)), "NaN"),
+        (lambda x: bss.fdica(x, lateral_bins=-1), "lateral_bins"),
+    ],
+)
+def test_bad_input_is_refused(x, call, words):
+    with pytest.raises(ValueError, match=words):
+        call(x)

@@ -1,0 +1,95 @@
+"""The default method: what it chooses, and how well it separates."""
+
+import numpy as np
+import pytest
+
+import mbica
+from conftest import in_room, relative_error, spectra_of
+from scenes import mix, room, sdr_db, voices
+
+
+def score(scene, **options):
+    result = mbica.separate(scene.mixture, scene.rate, n_sources=len(scene.images), **options)
+    return sdr_db(scene.images, result.images)
+
+
+def test_the_example_comes_apart_loudest_first(talk, clean):
+    assert sdr_db(talk.images, clean.images) > 19
+    assert clean.images.dtype == np.float32
+    assert np.array_equal(clean.sources, clean.images[:, :, 0])
+    np.testing.assert_allclose(clean.images.sum(axis=0), talk.mixture, atol=1e-6)
+    for quiet in (0, 1):
+        images = talk.images * np.where(np.arange(2) == quiet, 0.5, 1)[:, None, None]
+        found = mbica.separate(images.sum(axis=0), talk.rate).images
+        assert relative_error(found[1], images[quiet]) < 0.25
+
+
+def test_the_wiener_stage_adds_to_the_linear_one():
+    scene = mix(voices(2, 4), room(0.35, (-40, 40), 4)[:, :2])
+    assert score(scene) > score(scene, linear=True) + 0.3 > score(scene, method="fdica") + 2
+
+
+def test_demixing_reproduces_the_linear_sources(talk):
+    mixture = talk.mixture * [1, 0.1]
+    result = mbica.separate(mixture, talk.rate, linear=True)
+    length = result.settings.window_length
+    found = np.einsum("knm,tkm->tkn", result.demixing, spectra_of(mixture, length))
+    assert relative_error(found, spectra_of(result.sources.T, length)) < 0.2
+
+
+def test_the_window_follows_length_room_sources_and_rate():
+    def window_s(seconds=4, reverberation_s=0.35, sources=2, rate=16000):
+        scene = mix(voices(2, seconds), room(reverberation_s, (-40, 40), 4)).resampled(rate)
+        return mbica.separate(scene.mixture, rate, n_sources=sources).settings.window_length / rate
+
+    usual = window_s()
+    assert window_s(seconds=1.5) < usual < window_s(seconds=12)
+    assert window_s(reverberation_s=0.12) < usual
+    assert window_s(sources=4) < usual
+    assert window_s(rate=48000) == pytest.approx(usual, rel=0.2)
+
+
+def test_lateral_bins_come_in_where_frames_are_scarce(talk, clean):
+    assert clean.settings.lateral_bins == 0
+    assert mbica.separate(talk.mixture, talk.rate, window_length=20000).settings.lateral_bins == 1
+
+
+def test_explicit_options_win(talk):
+    result = mbica.separate(
+        talk.mixture, talk.rate, window_length=4001, hop_length=777, lateral_bins=2
+    )
+    used = result.settings
+    assert (used.window_length, used.hop_length, used.lateral_bins) == (4001, 777, 2)
+    assert sdr_db(talk.images, result.images) > 15
+
+
+@pytest.mark.parametrize(
+    ("sources", "mics", "least_db"), [(3, 3, 12), (4, 4, 10), (2, 4, 18), (2, 32, 18)]
+)
+def test_more_sources_and_spare_microphones(sources, mics, least_db):
+    scene = in_room(sources, mics)
+    images = mbica.separate(scene.mixture, scene.rate, n_sources=sources).images
+    assert sdr_db(scene.images, images) > least_db
+    np.testing.assert_allclose(images.sum(axis=0), scene.mixture, atol=1e-5)
+
+
+def test_eight_talkers_under_a_random_matrix():
+    assert score(mix(voices(8, 10), np.random.default_rng(0).normal(size=(8, 8, 1)))) > 12
+
+
+@pytest.mark.parametrize("rate", [44100, 48000])
+def test_high_rates_with_only_noise_above(talk, rate):
+    scene = talk.resampled(rate)
+    noise = np.random.default_rng(0).normal(0, scene.mixture.std() / 300, scene.mixture.shape)
+    assert (
+        sdr_db(scene.images, mbica.separate(scene.mixture + noise, rate).images) > score(talk) - 1
+    )
+
+
+def test_one_talker_14_db_quieter_still_comes_apart():
+    scores = []
+    for seed in range(12):
+        scene = mix(voices(2, 8, seed), room(0.3, (-40, 30)))
+        images = scene.images * np.roll([1, 0.2], seed)[:, None, None]
+        scores.append(sdr_db(images, mbica.separate(images.sum(axis=0), scene.rate).images))
+    assert np.mean(scores) > 14

@@ -1,0 +1,102 @@
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import mbica
+from conftest import read_all, relative_error
+from mbica import _outputs
+from scenes import RATE, mix, room, sdr_db, voices
+
+
+def swapped_seconds(found, images):
+    """Under the best pairing for the whole recording."""
+    found = min((found, found[::-1]), key=lambda f: relative_error(f, images))
+    straight, crossed = (
+        ((f - images) ** 2).reshape(2, -1, 2 * RATE * 2).sum(axis=(0, 2))
+        for f in (found, found[::-1])
+    )
+    return 2 * np.count_nonzero(straight > crossed)
+
+
+def test_talkers_who_shift_score_like_short_clips(recording):
+    places = [(-40, 30), (-20, 30), (-20, 55), (-55, 10)]
+    scenes = [
+        mix(voices(2, s, seed), room(0.25, at))
+        for seed, (s, at) in enumerate(zip((18, 30, 20, 22), places, strict=True))
+    ]
+    mixture = np.concatenate([scene.mixture for scene in scenes])
+    images = np.concatenate([scene.images for scene in scenes], axis=1)
+    found = read_all(mbica.separate_file(recording(samples=mixture), "out", images=True))
+
+    clips = []
+    for scene in scenes:  # cut where the talkers move, and paired with hindsight
+        for span in np.array_split(
+            np.arange(len(scene.mixture)), round(len(scene.mixture) / RATE / 10)
+        ):
+            clip = mbica.separate(scene.mixture[span], RATE).images
+            clips.append(
+                min((clip, clip[::-1]), key=lambda c: relative_error(c, scene.images[:, span]))
+            )
+    assert sdr_db(images, found) > sdr_db(images, np.concatenate(clips, axis=1)) - 1
+    assert swapped_seconds(found, images) == 0
+    np.testing.assert_allclose(found.sum(axis=0), mixture, atol=1e-5)
+
+
+def test_talkers_keep_their_outputs_through_solos_and_silence(recording):
+    seconds = np.arange(130 * RATE) / RATE
+    active = [(seconds < 30) | (seconds > 116), (seconds < 10) | (seconds > 90)]
+    scene = mix(voices(2, 130) * active, room(0.25, (-40, 30)), snr_db=200)
+    found = read_all(
+        mbica.separate_file(recording(samples=scene.mixture.round(6)), "out", images=True)
+    )
+    sounding = (seconds < 30) | (seconds >= 90)
+    assert swapped_seconds(found[:, sounding], scene.images[:, sounding]) == 0
+    assert sdr_db(scene.images, found) > 15
+
+
+def test_seams_add_no_clicks(recording):
+    scene = mix(voices(2, 50), room(0.25, (-40, 30))).resampled(8000).resampled(48000)
+    sources = read_all(mbica.separate_file(recording(samples=scene.mixture, rate=48000), "out"))
+    # The speech ends at 4 kHz, so a step at a seam would stand out in a high-order difference.
+    assert (
+        np.abs(np.diff(sources[:, :-4800], 6)).max()
+        < 1.5 * np.abs(np.diff(scene.mixture[:, 0], 6)).max()
+    )
+
+
+def test_memory_does_not_grow_with_length(recording, talk):
+    peaks = []
+    for repeats in (12, 48):
+        path = recording(f"{repeats}.wav", np.tile(talk.mixture, (repeats, 1)))
+        tracemalloc.start()
+        mbica.separate_file(path, "out", threads=1)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_a_stretch_that_cannot_be_separated_is_reported(recording, talk):
+    mixture = np.tile(talk.mixture, (14, 1))
+    mixture[: 40 * RATE, 1] = 0
+    with pytest.warns(mbica.ChannelWarning, match="left unseparated.*channel 2 is dead"):
+        sources = read_all(mbica.separate_file(recording(samples=mixture), "out"))
+    assert sdr_db(talk.images[..., 0], sources[:, -len(talk.mixture) :]) > 15
+
+
+def test_a_late_nan_is_refused_before_anything_is_written(recording, talk):
+    mixture = np.tile(talk.mixture, (10, 1))
+    mixture[-5, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        mbica.separate_file(recording(samples=mixture), "out")
+    assert not Path("out").exists()
+
+
+def test_outputs_too_large_for_wav_are_rf64(recording, clean, monkeypatch):
+    monkeypatch.setattr(_outputs, "_LARGEST_WAV_BYTES", 1000)
+    written = mbica.separate_file(recording(), "out")
+    assert soundfile.info(written[0]).format == "RF64"
+    assert _outputs.read_tag(written[0]).sources == 2
+    assert np.array_equal(read_all(written), clean.sources)

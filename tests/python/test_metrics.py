@@ -1,0 +1,50 @@
+import mir_eval
+import numpy as np
+import pytest
+
+import mbica
+from conftest import in_room
+from mbica.metrics import bss_eval_images, pesq
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(("sources", "channels"), [(2, 2), (3, 1)])
+def test_scores_match_mir_eval(sources, channels):
+    scene = in_room(sources, sources, seconds=2)
+    reference = scene.images[..., :channels]
+    estimate = np.roll(mbica.separate(scene.mixture, scene.rate).images[..., :channels], 1, axis=0)
+    *expected, permutation = mir_eval.separation.bss_eval_images(reference, estimate.astype(float))
+    found = bss_eval_images(reference, estimate)
+    np.testing.assert_allclose([found.sdr, found.isr, found.sir, found.sar], expected, atol=0.01)
+    assert found.permutation.tolist() == permutation.tolist()
+
+
+def test_known_errors_in_references_with_identical_channels():
+    a, b = np.random.default_rng(0).normal(size=(2, 200_000, 1)).repeat(2, axis=2)
+    scores = bss_eval_images([a, b], [b + 0.1 * a, 0.9 * a])
+    assert scores.permutation.tolist() == [1, 0]
+    np.testing.assert_allclose([*scores.sdr, scores.isr[0], scores.sir[1]], 20, atol=0.1)
+    assert min(scores.sir[0], *scores.sar) > 100
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda x: x * [[[1]], [[0]]], "reference 2 is silent"),
+        (lambda x: x[:, 1:], "79999 samples but the estimate has 80000"),
+        (lambda x: x[:1], "1 sources"),
+        (lambda x: x * np.nan, "NaN"),
+    ],
+)
+def test_bad_references_are_refused(talk, change, words):
+    with pytest.raises(ValueError, match=words):
+        bss_eval_images(change(talk.images), talk.images)
+
+
+def test_pesq_ranks_truth_separation_and_mixture(talk, clean):
+    separated = clean.images[bss_eval_images(talk.images[..., 0], clean.sources).permutation]
+    best, found, worst = (
+        pesq(talk.images, x, talk.rate) for x in (talk.images, separated, [talk.mixture] * 2)
+    )
+    np.testing.assert_allclose(best, 4.64, atol=0.01)
+    assert (found > worst + 1).all()

@@ -1,0 +1,129 @@
+"""Threads, forks, signals, instruction sets and the C++ layer: none may change a result."""
+
+import multiprocessing
+import os
+import re
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import mbica
+from conftest import ROOT, in_room, relative_error, spectra_of
+from mbica import _core
+from scenes import sdr_db
+
+BUILD = ROOT / "build" / "release"
+needs_cpp_build = pytest.mark.skipif(not BUILD.exists(), reason="scripts/test makes the C++ build")
+
+
+def everything(scene, threads=None):
+    x, sources = spectra_of(scene.mixture), len(scene.images)
+    common = {"n_sources": sources, "threads": threads}
+    return {
+        "auto": mbica.separate(scene.mixture, scene.rate, **common).images,
+        "submbica": mbica.separate(scene.mixture, scene.rate, method="submbica", **common).images,
+        "auxiva": mbica.bss.auxiva(x, sources, threads=threads),
+        "ilrma": mbica.bss.ilrma(x, sources, n_iter=5, threads=threads),
+    }
+
+
+@pytest.mark.parametrize(("sources", "mics"), [(2, 2), (3, 4)])
+def test_any_thread_count_gives_the_same_bits(sources, mics):
+    scene = in_room(sources, mics, seconds=8)
+    expected = everything(scene, 1)
+    for threads in (2, 7):
+        for name, found in everything(scene, threads).items():
+            assert np.array_equal(found, expected[name]), name
+
+
+@pytest.mark.parametrize("kernels", ["avx2", "avx512"])
+@pytest.mark.parametrize(("sources", "mics"), [(2, 2), (2, 3), (3, 3), (4, 4), (5, 5)])
+def test_each_instruction_set_agrees_with_the_baseline(monkeypatch, kernels, sources, mics):
+    if not _core.has_kernels(kernels):
+        pytest.skip(f"this processor has no {kernels}")
+    scene = in_room(sources, mics, seconds=3)
+    monkeypatch.setenv("MBICA_KERNELS", "baseline")
+    expected = everything(scene)
+    monkeypatch.setenv("MBICA_KERNELS", kernels)
+    for name, found in everything(scene).items():
+        assert not np.array_equal(found, expected[name]), "the kernels were not switched"
+        if name in ("auxiva", "ilrma"):
+            assert relative_error(found, expected[name]) < 0.01, name
+        else:  # rounding can tip a doubtful bin either way
+            assert sdr_db(scene.images, found) == pytest.approx(
+                sdr_db(scene.images, expected[name]), abs=0.5
+            )
+
+
+def test_unknown_kernels_are_refused(talk, monkeypatch):
+    monkeypatch.setenv("MBICA_KERNELS", "mmx")
+    with pytest.raises(ValueError, match="MBICA_KERNELS"):
+        mbica.separate(talk.mixture, talk.rate)
+
+
+def test_concurrent_calls_and_a_forked_child(talk, clean):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        forked = pool.apply_async(mbica.separate, (talk.mixture, talk.rate), {"threads": 2}).get(60)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: mbica.separate(talk.mixture, talk.rate), range(8)))
+    for result in [forked, *results]:
+        assert np.array_equal(result.images, clean.images)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_is_heard_inside_the_core(threads):
+    x = np.random.default_rng(0).normal(size=(2000, 513, 16)).astype(np.float32).view(np.complex64)
+    finished = []
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):  # raised after the call, it would find the list filled
+        finished.extend(
+            map(
+                lambda x: _core.estimate_as_in_paper(
+                    x, None, [(0, 1)] * 5, threads, _core.Stage.local_correction
+                ),
+                [x],
+            )
+        )
+    assert not finished
+
+
+@needs_cpp_build
+@pytest.mark.parametrize(
+    ("method", "mics", "linear"),
+    [
+        ("auto", 2, 0),
+        ("auto", 3, 0),
+        ("auto", 3, 1),
+        ("fdica", 2, 0),
+        ("mbica", 2, 0),
+        ("submbica", 2, 0),
+    ],
+)
+def test_the_cpp_layer_agrees_with_python(method, mics, linear):
+    scene = in_room(2, mics)
+    mixture = (scene.mixture + 0.1).astype(np.float32)
+    expected = mbica.separate(mixture, scene.rate, method=method, n_sources=2, linear=linear).images
+    arguments = map(str, (int(_core.Method.__members__[method]), scene.rate, mics, 2, linear))
+    output = subprocess.check_output(
+        [BUILD / "tests/cpp/separate_raw", *arguments], input=mixture.tobytes()
+    )
+    found = np.frombuffer(output, np.float32).reshape(expected.shape)
+    assert relative_error(found - 0.05, expected - 0.05) < 0.01
+
+
+@needs_cpp_build
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 has several kernels")
+def test_wide_instructions_stay_inside_the_dispatched_kernels():
+    objects = list(BUILD.glob("CMakeFiles/mbica*.dir/**/*.o"))
+    assert len(objects) > 20
+    for path in objects:
+        code = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", path], text=True)
+        dispatched = "mbica_avx" in str(path.relative_to(BUILD))
+        assert bool(re.search(r":\tv[a-z]{3,}", code)) == dispatched, path
+        if dispatched:  # the linker could hand any other shared symbol to the baseline code
+            shared = subprocess.check_output(["nm", "-C", "-g", "--defined-only", path], text=True)
+            assert re.fullmatch(r"\w+ D mbica::detail::avx\d+::kKernels\n", shared)
