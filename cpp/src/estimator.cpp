@@ -31,7 +31,7 @@ Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int w
   });
   append_alignment();
   for (int rounds_left = recipe.refinement_rounds; rounds_left > 0; --rounds_left) {
-    append_refinement(/*then_describe=*/rounds_left == 1);
+    append_refinement(/*then_describe=*/recipe.realign && rounds_left == 1);
   }
   if (recipe.realign && recipe.refinement_rounds > 0) append_alignment();
   for_tiles([this](int tile, int worker) { bins_.write(tile, worker, matrices_); });

@@ -14,7 +14,7 @@ constexpr double kLongestWindowSeconds = 1;
 constexpr int kProbePairs = 64;
 constexpr double kLeastSoundSeconds = 0.1;
 // Below this many frames for each source, lateral bins add more in data than they cost in blur.
-constexpr std::size_t kScarceFrames = 12;
+constexpr std::size_t kScarceFrames = 10;
 // With this many frames for each source, every second one tells as much as all of them.
 constexpr std::size_t kPlentyOfFrames = 48;
 constexpr int kWienerFrames = 96;

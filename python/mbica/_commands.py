@@ -1,5 +1,6 @@
 """What each command of the command line does. Each returns its exit status."""
 
+import inspect
 import json
 import re
 import sys
@@ -12,11 +13,11 @@ import numpy as np
 from . import example, metrics, plot
 from ._batch import separate_files
 from ._files import Outcome, Task
-from ._inputs import Samples
+from ._inputs import Samples, as_options
 from ._reading import AudioFiles
 from ._separate import separate
 
-_OPTIONS = ["method", "n_sources", "window_length", "hop_length", "lateral_bins", "subsample", "linear", "threads", "backend"]
+_OPTIONS = list(inspect.signature(as_options).parameters)
 _FLAGS = {
     "n_sources": "--sources",
     "window_length": "--window-length",

@@ -64,7 +64,7 @@ class Task:
         return Outcome(self.inputs[0], written, notes=segments.notes)
 
     def _check_existing(self, outputs: Outputs, digest: str) -> list[Path]:
-        """Return the outputs if there is nothing left to do. Refuse to replace any without leave."""
+        """Return the outputs if they are finished. Refuse to replace any without leave."""
         existing = outputs.existing()
         if existing and self.resume:
             tags = {read_tag(path) for path in existing}

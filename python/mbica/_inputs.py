@@ -34,7 +34,7 @@ def as_samples(audio: ArrayLike) -> Samples:
     if array.dtype.kind in "iu":
         full_scale = 2.0 ** (8 * array.dtype.itemsize - 1)
         centred = array - full_scale if array.dtype.kind == "u" else array
-        return np.multiply(centred, 1 / full_scale, dtype=np.float32)
+        return np.asarray(centred, np.float32) / np.float32(full_scale)
     if array.dtype.kind != "f":
         raise ValueError(f"samples must be real numbers, not {array.dtype}")
     with np.errstate(over="ignore"):  # the core names what became infinite

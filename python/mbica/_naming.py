@@ -1,6 +1,7 @@
 """Finds a batch's recordings, and gives each an output name of its own."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,8 +10,10 @@ from pathlib import Path
 from ._outputs import read_tag
 
 # What a folder is searched for. A file that is named outright is read whatever it is called.
-_AUDIO_SUFFIXES = frozenset(
-    [".3gp", ".aac", ".aif", ".aifc", ".aiff", ".au", ".avi", ".bwf", ".caf", ".flac", ".m4a", ".m4v", ".mka", ".mkv", ".mov", ".mp3", ".mp4", ".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav", ".wave", ".webm", ".wma", ".wv"]
+_AUDIO_SUFFIX = re.compile(
+    r"\.(3gp|aac|aif[cf]?|au|avi|bwf|caf|flac|m4[av]|mk[av]|mov|mp[34]|og[ag]|opus|rf64|sph|w64"
+    r"|wave?|webm|wma|wv)",
+    re.IGNORECASE,
 )
 
 
@@ -44,7 +47,7 @@ def name_outputs(paths: Iterable[Path], out_dir: Path) -> dict[Path, Path]:
 def _recordings_in(folder: Path, out_dir: Path) -> list[Path]:
     def is_recording(file: Path) -> bool:
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if hidden or file.suffix.lower() not in _AUDIO_SUFFIXES or file.is_dir():
+        if hidden or not _AUDIO_SUFFIX.fullmatch(file.suffix) or file.is_dir():
             return False
         return not (file.resolve().is_relative_to(out_dir.resolve()) and read_tag(file))
 

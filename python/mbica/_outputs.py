@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
 from ._inputs import Samples
@@ -83,7 +84,7 @@ class Outputs:
 
 def _write_drafts(
     drafts: list[Path], pieces: Iterable[Samples], rate: int, tag: Tag, samples: int
-) -> Samples:
+) -> NDArray[np.float64]:
     """Return each source's energy."""
     import soundfile
 

@@ -127,7 +127,8 @@ def _best_orders(scores: Array) -> Array:
 
         return np.array([linear_sum_assignment(one, maximize=True)[1] for one in scores])
     orders = np.array(list(permutations(sources)))
-    return np.take(orders, scores[:, sources, orders].sum(axis=2).argmax(axis=1), axis=0)
+    best: Array = scores[:, sources, orders].sum(axis=2).argmax(axis=1)
+    return orders[best]
 
 
 def _reorder(rows: Array, order: Array) -> Array:

@@ -45,7 +45,7 @@ class Settings:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The sources, loudest first. They are as long as the mixture, not delayed, and add up to it."""
+    """The sources, loudest first. They are as long as the mixture, and not delayed."""
 
     images: Samples
     """(sources, samples, channels): each source as every microphone heard it."""

@@ -1,7 +1,5 @@
 """Source images by the minimal distortion principle."""
 
-import numpy as np
-
 from ._inputs import Spectra
 
 
@@ -14,4 +12,5 @@ def images_of(spectra: Spectra, demixing: Spectra, mixing: Spectra) -> Spectra:
     sources = demixing[:, 0, None] * spectra[0]
     for channel in range(1, len(spectra)):
         sources += demixing[:, channel, None] * spectra[channel]
-    return np.multiply(mixing[:, :, None], sources[:, None]).reshape(-1, *spectra.shape[1:])
+    images: Spectra = mixing[:, :, None] * sources[:, None]
+    return images.reshape(-1, *spectra.shape[1:])

@@ -33,7 +33,8 @@ class Segments:
         self._settings = self._survey(as_options(**options))
         self.sources = self._settings.n_sources
         self.first_channel = self._settings.channels[0]
-        self._options = as_options(**options | {"n_sources": self.sources})
+        options = {**options, "n_sources": self.sources}
+        self._options = as_options(**options)
 
     def images(self) -> Iterator[Samples]:
         """Yield (sources, samples, channels) in turn. The pieces add up to the whole length."""
@@ -79,7 +80,7 @@ class Segments:
         yield np.concatenate(pending)
 
     def _choose_length(self, ahead: Samples) -> int:
-        """Up to the next move. The search reaches so far that no later segment starts just before one."""
+        """Up to the next move. The search looks so far ahead that no segment need be tiny."""
         usual, shortest = _SEGMENT_SECONDS * self._rate, _SHORTEST_SECONDS * self._rate
         searched = ahead[: usual + 3 * shortest, self._settings.channels[: self.sources]]
         move = find_move(searched, self._rate, shortest)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Block(NamedTuple):
-    """Every `frame_step`-th frame of the bin `offset` away. The edge bins stand in for those beyond."""
+    """Every `frame_step`-th frame of the bin `offset` away. Past an edge, the edge bin."""
 
     offset: int
     frame_step: int

@@ -1,4 +1,4 @@
-"""Samples in, sources out. The core makes every decision; cpp/src/separate.cpp is this file's twin."""
+"""Samples in, sources out, by the core's plan. cpp/src/separate.cpp is this file's twin."""
 
 import warnings
 
@@ -76,7 +76,7 @@ def run(job: _core.Job, backend: str) -> Result:
 
 
 def _apply_linear(job: _core.Job, mixture: Samples, backend: str) -> tuple[_core.Matrices, Samples]:
-    """(channels, samples) to the matrices, and images of the shape (sources * channels, samples)."""
+    """(channels, samples) to the matrices, and images as (sources * channels, samples)."""
     settings = job.settings
     stft = Stft([mixture], settings.window, settings.window_length, job.filter_hop, job.for_each)
     matrices = _estimate(job, stft.analyse(job.estimation_frames), backend)

@@ -12,7 +12,6 @@ Covariances = NDArray[np.complex128]  # (sources, bins, channels, channels)
 _WINDOW_SECONDS = 0.064
 _BAND_HZ = (80, 4000)
 _MOST_CHANNELS = 4
-_VOICE_WEIGHT = 1.0
 
 
 class Talkers:
@@ -32,11 +31,9 @@ class Talkers:
             return images
         heard = self._covariances(images)
         shares = _powers(heard).sum(axis=1) / (_powers(heard).sum() or 1)
-        likeness = _place_likeness(self._memory, heard) + _VOICE_WEIGHT * _voice_likeness(
-            self._memory, heard
-        )
+        likeness = _place_likeness(self._memory, heard) + _voice_likeness(self._memory, heard)
         # An output that holds only leftovers has little say, and leaves the memory as it is.
-        order = linear_sum_assignment(likeness * shares, maximize=True)[1]
+        order: NDArray[np.intp] = linear_sum_assignment(likeness * shares, maximize=True)[1]
         fading = np.minimum(0.5, len(images) * shares[order])[:, None, None, None]
         self._memory += fading * (heard[order] - self._memory)
         return images[order]
