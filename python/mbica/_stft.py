@@ -76,11 +76,13 @@ class Stft:
         return result
 
     def _recall(self, starts: Starts) -> Spectra:
+        """A view of what `analyse` kept, if these frames are among it at an even step."""
         if self._known is not None:
             known_starts, spectra = self._known
-            frames = known_starts.searchsorted(starts)
-            if known_starts.take(frames, mode="clip").tolist() == starts.tolist():
-                return spectra.take(frames, axis=1)
+            first, last = known_starts.searchsorted(starts[[0, -1]]).tolist()
+            frames = slice(first, last + 1, max(1, (last - first) // max(1, len(starts) - 1)))
+            if known_starts[frames].tolist() == starts.tolist():
+                return spectra[:, frames]
         return self._transform(starts)
 
     def _transform(self, starts: Starts) -> Spectra:

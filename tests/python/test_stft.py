@@ -17,6 +17,16 @@ def test_the_inverse_is_exact_for_any_window_hop_and_length(seed):
     np.testing.assert_allclose(restored, signal, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "analysed", [np.arange(-48, 70_000, 16), np.arange(-32, 30_000, 32), np.arange(-32, 70_000, 96)]
+)
+def test_reusing_analysed_frames_changes_nothing(analysed):
+    signal = np.random.default_rng(0).normal(size=(8, 70_000)).astype(np.float32)
+    stft = Stft([signal], _core.Window.sine, 64, 32)
+    stft.analyse(analysed)
+    np.testing.assert_allclose(stft.filter(8, lambda spectra: spectra), signal, atol=1e-5)
+
+
 def test_frames_are_windowed_transforms_with_zeros_outside():
     signal = np.random.default_rng(0).normal(size=(1, 300)).astype(np.float32)
     starts = np.array([-48, 7, 290])
