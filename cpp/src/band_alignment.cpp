@@ -60,7 +60,7 @@ void BandAlignment::describe(const Tiling& tiling, int tile, const Lanes* ratios
 }
 
 void BandAlignment::append_steps(std::vector<Step>& steps) {
-  steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int worker) {
+  steps.push_back(in_batches(bands_, kBandsPerJob / 4, [this](int band, int worker) {
     for (int k = first_bin(band); k < first_bin(band + 1); ++k) link(k);
     merge_bins(band, worker);
   }));

@@ -3,13 +3,14 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kTilesPerJob = 8;
+// Tiles in a job. Jobs should take about equally long, because a stream runs them at an even pace.
+constexpr int kSeparating = 2, kDescribing = 4, kRefining = 8, kLight = 16;
 
 }  // namespace
 
 template <class Body>
-void Estimator::for_tiles(Body body) {
-  steps_.push_back(in_batches(bins_.tiling.tiles(), kTilesPerJob, body));
+void Estimator::for_tiles(int per_job, Body body) {
+  steps_.push_back(in_batches(bins_.tiling.tiles(), per_job, body));
 }
 
 Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int workers,
@@ -25,7 +26,7 @@ Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int w
       lateral_products_(workers, selection.size() > 1 ? bins_.product_lanes() : 0),
       ratios_(workers, powers_.length()),
       matrices_(shape.bins, shape.sources, shape.channels) {
-  for_tiles([this](int tile, int worker) {
+  for_tiles(kSeparating, [this](int tile, int worker) {
     separate_bins(tile, worker);
     describe(tile, worker);
   });
@@ -34,20 +35,20 @@ Estimator::Estimator(Shape shape, float bin_width_hz, Selection selection, int w
     append_refinement(/*then_describe=*/recipe.realign && rounds_left == 1);
   }
   if (recipe.realign && recipe.refinement_rounds > 0) append_alignment();
-  for_tiles([this](int tile, int worker) { bins_.write(tile, worker, matrices_); });
+  for_tiles(kLight, [this](int tile, int worker) { bins_.write(tile, worker, matrices_); });
 }
 
 void Estimator::append_alignment() {
   alignment_.append_steps(steps_);
-  for_tiles([this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
+  for_tiles(kLight, [this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
 }
 
 void Estimator::append_refinement(bool then_describe) {
-  for_tiles([this](int tile, int) {
+  for_tiles(kLight, [this](int tile, int) {
     bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
   });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
-  for_tiles([this, then_describe](int tile, int worker) {
+  for_tiles(then_describe ? kDescribing : kRefining, [this, then_describe](int tile, int worker) {
     bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
                          bins_.demixing(tile));
     if (then_describe) describe(tile, worker);  // while the tile is in cache

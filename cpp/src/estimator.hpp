@@ -23,7 +23,7 @@ class Estimator {
 
  private:
   template <class Body>
-  void for_tiles(Body body);
+  void for_tiles(int per_job, Body body);
   void append_alignment();
   void append_refinement(bool then_describe);
   Products centre_products(int tile) const;

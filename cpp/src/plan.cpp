@@ -127,10 +127,11 @@ Plan make_plan(Recording& recording, int sample_rate, const Options& options, Wo
   if (options.window_length) {
     settings.window_length = *options.window_length;
   } else if (automatic) {
-    const int suits_hop = options.hop_length ? fast_length(2.0 * *options.hop_length) : 0;
-    settings.window_length =
-        std::clamp(std::max(choose_window(recording, sample_rate, sources, workers), suits_hop),
-                   kMinWindowLength, kMaxWindowLength);
+    int length = choose_window(recording, sample_rate, sources, workers);
+    if (const auto hop = options.hop_length) {
+      length = std::clamp(length, fast_length(2.0 * *hop), kMaxHopsPerWindow * *hop);
+    }
+    settings.window_length = std::clamp(length, kMinWindowLength, kMaxWindowLength);
   } else {
     settings.window_length = fast_length(kPaperWindowSeconds * sample_rate);
   }

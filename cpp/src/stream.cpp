@@ -17,9 +17,9 @@ using namespace detail;
 
 constexpr double kLatencySeconds = 0.128;
 constexpr double kFilterSeconds = 0.384;
-constexpr int kHopsPerFrame = 3;   // between the frames that the tracker remembers
-constexpr int kWienerMemory = 96;  // frames: three seconds
-constexpr int kHopsPerWienerFit = 16;
+constexpr int kHopsPerFrame = 3;   // between the frames that are remembered
+constexpr int kWienerMemory = 32;  // such frames: three seconds
+constexpr int kFramesPerWienerFit = 5;
 constexpr float kLargestSample = 1e9f;  // beyond this, powers would overflow
 
 // Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.
@@ -127,10 +127,11 @@ class Stream::State {
 
   void add_wiener_frame() {
     const int bins = short_fft_.bins();
-    part_spectra_.rightCols(parts_) = part_spectra_.leftCols(parts_);  // each use overwrites a part
-    if ((short_fft_.samples != 0).any()) {
+    // Not in the hop in which the tracker takes its frame, so that no call does both.
+    if (hops_ % kHopsPerFrame == 1 && (short_fft_.samples != 0).any()) {
+      part_spectra_.rightCols(parts_) = part_spectra_.leftCols(parts_);  // a use overwrites a part
       wiener_.remember({&part_spectra_(0, parts_), bins}, wiener_frames_ % kWienerMemory);
-      if (++wiener_frames_ % kHopsPerWienerFit == 0) {
+      if (++wiener_frames_ % kFramesPerWienerFit == 0) {
         wiener_.learn(static_cast<int>(std::min<std::int64_t>(wiener_frames_, kWienerMemory)));
       }
     }

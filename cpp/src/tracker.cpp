@@ -7,7 +7,7 @@ namespace {
 
 // A longer memory separates better, but takes longer to let go of a talker's old place.
 constexpr double kMemorySeconds = 5;
-// The estimator reads the history in its first eighth, which thus ends before the next frame comes.
+// The estimator reads the history in the first quarter of its jobs: before the next frame comes.
 constexpr int kFramesPerCycle = 4;
 constexpr int kLeastFramesPerSource = 3;
 constexpr float kBlend = 0.5f;  // the weight of each new estimate

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +77,14 @@ def separate_files(
 
 def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
     """With the paths as the caller spelt them, not as the worker needed them."""
-    if error := future.exception():
-        message = describe(error)
+
+    def respell(message: str) -> str:
         for path in (file, folder):
             message = message.replace(str(path.absolute()), str(path))
-        return Outcome(file, error=message)
+        return message
+
+    if error := future.exception():
+        return Outcome(file, error=respell(describe(error)))
     outcome = future.result()
-    return replace(outcome, input=file, outputs=[folder / path.name for path in outcome.outputs])
+    outputs = [folder / path.name for path in outcome.outputs]
+    return Outcome(file, outputs, skipped=outcome.skipped, notes=list(map(respell, outcome.notes)))

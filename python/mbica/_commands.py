@@ -133,6 +133,8 @@ def _read_alike(paths: list[Path]) -> tuple[Samples, int]:
     """(files, samples, channels). Beside mono files, the others count by their first channel."""
     files = [AudioFiles([path]) for path in paths]
     signals = [file.read() for file in files]
+    for note in (note for file in files for note in file.notes):
+        complain(note)
     channels = [file.channels for file in files]
     if 1 in channels and max(channels) > 1:
         complain("some files are mono, so only the first channel of the others is scored")

@@ -61,7 +61,7 @@ class Task:
         written = outputs.write(
             pieces, audio.sample_rate, Tag(segments.sources, digest), segments.samples
         )
-        return Outcome(self.inputs[0], written, notes=segments.notes)
+        return Outcome(self.inputs[0], written, notes=audio.notes + segments.notes)
 
     def _check_existing(self, outputs: Outputs, digest: str) -> list[Path]:
         """Return the outputs if they are finished. Refuse to replace any without leave."""

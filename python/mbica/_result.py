@@ -7,7 +7,7 @@ from ._inputs import Samples, Spectra
 
 
 class ChannelWarning(UserWarning):
-    """A dead or duplicated channel was left out of the estimate."""
+    """Part of a recording was left out: a dead or duplicated channel, or a damaged stretch."""
 
 
 @dataclass(frozen=True)

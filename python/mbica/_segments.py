@@ -54,14 +54,17 @@ class Segments:
                 yield images[:, :-fade]
 
     def _survey(self, options: _core.Options) -> _core.Settings:
-        """The settings of the first stretch that can be separated, or else its refusal."""
+        """The settings of the stretch with the most usable channels, or else a refusal."""
         settings, refusal = None, None
         for segment in self._cut(lambda _: _SEGMENT_SECONDS * self._rate, 0):
             self.samples += len(segment)
             if not np.isfinite(segment).all():
                 _core.Job(segment, self._rate, options)  # raises, with the usual message
+            usable = len(settings.channels) if settings else 0
             try:
-                settings = settings or _core.Job(segment, self._rate, options).settings
+                if usable < segment.shape[1]:
+                    found = _core.Job(segment, self._rate, options).settings
+                    settings = found if len(found.channels) > usable else settings
             except ValueError as error:
                 refusal = error if refusal is None or _sounds(segment) else refusal
         if settings is None:

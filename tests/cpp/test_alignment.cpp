@@ -52,16 +52,16 @@ TEST(best_order_matches_trying_every_order) {
     const int n = 2 + trial % 5;
     Scores scores;
     for (float& score : scores) score = normal(random);
-    const auto total = [&](const Order& order) {
+    const auto total = [&](const auto& order) {
       float sum = 0;
       for (int i = 0; i < n; ++i) sum += scores[i * n + order[i]];
       return sum;
     };
-    Order order = kUnchanged, best = order;
-    while (std::next_permutation(order.begin(), order.begin() + n)) {
+    std::vector<int> order(kUnchanged.begin(), kUnchanged.begin() + n), best = order;
+    while (std::next_permutation(order.begin(), order.end())) {
       if (total(order) > total(best)) best = order;
     }
-    CHECK(best_order(scores.data(), n) == best);
+    CHECK(std::equal(best.begin(), best.end(), best_order(scores.data(), n).begin()));
   }
 }
 

@@ -54,6 +54,13 @@ def test_lateral_bins_come_in_where_frames_are_scarce(talk, clean):
     assert mbica.separate(talk.mixture, talk.rate, window_length=20000).settings.lateral_bins == 1
 
 
+@pytest.mark.parametrize("hop", [64, 6000])
+def test_the_window_gives_way_to_an_explicit_hop(talk, hop):
+    result = mbica.separate(talk.mixture, talk.rate, hop_length=hop)
+    assert result.settings.hop_length == hop
+    assert sdr_db(talk.images, result.images) > 10
+
+
 def test_explicit_options_win(talk):
     result = mbica.separate(
         talk.mixture, talk.rate, window_length=4001, hop_length=777, lateral_bins=2

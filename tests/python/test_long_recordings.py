@@ -86,6 +86,14 @@ def test_a_stretch_that_cannot_be_separated_is_reported(recording, talk):
     assert sdr_db(talk.images[..., 0], sources[:, -len(talk.mixture) :]) > 15
 
 
+def test_a_microphone_that_comes_in_late_still_counts(recording):
+    scene = mix(voices(3, 45), room(0.15, (-50, 0, 50), 3, 0.08))
+    scene.mixture[: 13 * RATE, 0] = 0
+    with pytest.warns(mbica.ChannelWarning, match="channel 1 is dead"):
+        sources = read_all(mbica.separate_file(recording(samples=scene.mixture), "out"))
+    assert sdr_db(scene.images[:, -10 * RATE :, 0], sources[:, -10 * RATE :]) > 10
+
+
 def test_a_late_nan_is_refused_before_anything_is_written(recording, talk):
     mixture = np.tile(talk.mixture, (10, 1))
     mixture[-5, 0] = np.nan

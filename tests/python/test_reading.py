@@ -25,7 +25,22 @@ from scenes import sdr_db
 )
 def test_formats_are_read_as_soundfile_reads_them(recording, format, subtype):
     path = recording("sound", subtype=subtype, format=format)
-    np.testing.assert_allclose(AudioFiles([path]).read(), soundfile.read(path)[0], atol=1e-5)
+    audio = AudioFiles([path])
+    np.testing.assert_allclose(audio.read(), soundfile.read(path)[0], atol=1e-5)
+    assert not audio.damaged
+
+
+@pytest.mark.parametrize(
+    ("format", "subtype"), [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")]
+)
+def test_a_damaged_file_is_separated_as_far_as_it_goes_and_reported(recording, format, subtype):
+    path = recording("sound", subtype=subtype, format=format)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 2000] = bytes(2000)
+    path.write_bytes(content)
+    with pytest.warns(mbica.ChannelWarning, match="sound is damaged"):
+        written = mbica.separate_file(path, "out")
+    assert 60_000 < soundfile.info(written[0]).frames < 80_000
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 3), (44100, 9), (192000, 32)])
