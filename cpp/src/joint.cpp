@@ -114,8 +114,9 @@ Ilrma::Ilrma(const Spectra& spectra, int sources, const Complex* start, int comp
       bases_(bins_.tiling.tiles(), sources * components),
       activations_(totals_.size() / 2) {
   std::minstd_rand random;  // the standard fixes its sequence, but not a distribution's
-  const auto draw = [&] { return 0.1f + 0.9f * random() / static_cast<float>(random.max()); };
-  for (Lanes& basis : bases_) std::generate_n(basis.lane, kLanes, draw);
+  const auto draw = [&] { return 0.9f + 0.1f * random() / static_cast<float>(random.max()); };
+  // A nearly flat model makes the first rounds like IVA's, which keeps the bins in one order.
+  for (Lanes& basis : bases_) std::fill_n(basis.lane, kLanes, 1.0f);
   std::generate(activations_.begin(), activations_.end(), draw);
   sum_over_bins([&](int tile, Products products, Lanes* sums) {
     bins_.kernels.normalise_rows(sources, products.size, bins_.demixing(tile));
