@@ -36,11 +36,13 @@ def through_stft(demix: Callable[[Array], Array], window: int, scene: Scene) -> 
 
 def spectral_methods() -> dict[str, Callable[[Array], Array]]:
     methods = {
-        "mbica.bss AuxIVA": partial(mbica.bss.auxiva, proj_back=False, threads=1),
-        "mbica.bss ILRMA": partial(mbica.bss.ilrma, proj_back=False, threads=1),
-        "pyroomacoustics AuxIVA": partial(pra.bss.auxiva, proj_back=False),
-        "pyroomacoustics AuxIVA (Gauss)": partial(pra.bss.auxiva, proj_back=False, model="gauss"),
-        "pyroomacoustics ILRMA": partial(pra.bss.ilrma, proj_back=False),
+        "mbica.bss AuxIVA": partial(mbica.bss.auxiva, n_iter=60, proj_back=False, threads=1),
+        "mbica.bss ILRMA": partial(mbica.bss.ilrma, n_iter=60, proj_back=False, threads=1),
+        "pyroomacoustics AuxIVA": partial(pra.bss.auxiva, n_iter=60, proj_back=False),
+        "pyroomacoustics AuxIVA (Gauss)": partial(
+            pra.bss.auxiva, n_iter=60, proj_back=False, model="gauss"
+        ),
+        "pyroomacoustics ILRMA": partial(pra.bss.ilrma, n_iter=60, proj_back=False),
     }
     if find_spec("ssspy"):
         from ssspy.bss import fdica, ilrma, iva
@@ -67,8 +69,9 @@ def measure(method: Method, scenes: list[Scene]) -> tuple[float, float]:
         np.random.seed(0)  # noqa: NPY002 (pyroomacoustics draws from the global generator)
         began = time.perf_counter()
         try:
-            images = method(scene)
-        except np.linalg.LinAlgError:  # scored as doing nothing
+            with np.errstate(divide="raise", invalid="raise"):
+                images = method(scene)
+        except (np.linalg.LinAlgError, FloatingPointError):  # scored as doing nothing
             images = np.array([scene.mixture / 2] * 2)
         times.append(time.perf_counter() - began)
         scores.append(sdr_db(scene.images, images))
