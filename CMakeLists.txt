@@ -29,6 +29,7 @@ target_compile_options(mbica_internal INTERFACE
 
 add_library(mbica
   cpp/src/assignment.cpp
+  cpp/src/auxiva.cpp
   cpp/src/band_alignment.cpp
   cpp/src/band_merger.cpp
   cpp/src/channels.cpp
@@ -37,6 +38,7 @@ add_library(mbica
   cpp/src/estimator.cpp
   cpp/src/fft.cpp
   cpp/src/framing.cpp
+  cpp/src/ilrma.cpp
   cpp/src/joint.cpp
   cpp/src/kernels/dispatch.cpp
   cpp/src/paper.cpp

@@ -1,5 +1,6 @@
 // Methods on the caller's own spectra.
 #include "bindings.hpp"
+#include "demix.hpp"
 #include "estimate.hpp"
 #include "joint.hpp"
 #include "paper.hpp"

@@ -1,8 +1,6 @@
 #include "joint.hpp"
 
 #include <Eigen/Core>
-#include <cmath>
-#include <random>
 
 namespace mbica::detail {
 namespace {
@@ -81,98 +79,5 @@ void JointMethod::write(Complex* demixing, Complex* gains) const {
     }
   }
 }
-
-Auxiva::Auxiva(const Spectra& spectra, int sources, const Complex* start, bool gaussian,
-               const Options& options)
-    : JointMethod(spectra, sources, start, options, 1), gaussian_(gaussian) {
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
-    bins_.kernels.add_powers(products, sources, bins_.demixing(tile), sums);
-  });
-}
-
-void Auxiva::iterate() {
-  const int sources = shape().sources, frames = shape().frames;
-  auto weights = Eigen::ArrayXXf::Map(totals_.data(), frames, sources);  // the powers, so far
-  for (auto own : weights.colwise()) {
-    own = own.max(1e-10f * own.mean() + 1e-30f);  // a silent frame must not weigh infinitely
-    if (gaussian_) {
-      own = static_cast<float>(shape().bins) / own;
-    } else {
-      own = 0.5f / own.sqrt();
-    }
-  }
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
-    bins_.kernels.iva_round(products, sources, weights.data(), bins_.demixing(tile));
-    bins_.kernels.add_powers(products, sources, bins_.demixing(tile), sums);
-  });
-}
-
-Ilrma::Ilrma(const Spectra& spectra, int sources, const Complex* start, int components,
-             const Options& options)
-    : JointMethod(spectra, sources, start, options, 2 * components),
-      components_(components),
-      bases_(bins_.tiling.tiles(), sources * components),
-      activations_(totals_.size() / 2) {
-  std::minstd_rand random;  // the standard fixes its sequence, but not a distribution's
-  const auto draw = [&] { return 0.9f + 0.1f * random() / static_cast<float>(random.max()); };
-  // A nearly flat model makes the first rounds like IVA's, which keeps the bins in one order.
-  for (Lanes& basis : bases_) std::fill_n(basis.lane, kLanes, 1.0f);
-  std::generate(activations_.begin(), activations_.end(), draw);
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
-    bins_.kernels.normalise_rows(sources, products.size, bins_.demixing(tile));
-    fit(tile, products, sums);
-  });
-}
-
-LowRankModel Ilrma::model(int tile, int source, Lanes* sums) const {
-  const std::ptrdiff_t first = std::ptrdiff_t{source} * shape().frames * components_;
-  return {components_, bases_[tile] + source * components_, &activations_[first], sums + 2 * first};
-}
-
-void Ilrma::fit(int tile, Products products, Lanes* sums) const {
-  for (int n = 0; n < shape().sources; ++n) {
-    bins_.kernels.low_rank_fit(products, bins_.demixing(tile) + 2 * n * products.size,
-                               model(tile, n, sums));
-  }
-}
-
-void Ilrma::iterate() {
-  for (std::size_t i = 0; i < activations_.size(); ++i) {
-    activations_[i] =
-        std::max(1e-9f, activations_[i] * std::sqrt(totals_[2 * i] / totals_[2 * i + 1]));
-  }
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
-    for (int n = 0; n < shape().sources; ++n) {
-      bins_.kernels.low_rank_project(products, shape().sources, n, model(tile, n, sums),
-                                     bins_.demixing(tile));
-    }
-    fit(tile, products, sums);
-  });
-}
-
-template <class Real>
-void demix(const std::complex<Real>* spectra, const std::complex<Real>* matrices, Shape shape,
-           std::complex<Real>* outputs, Workers& workers) {
-  const auto run = [&](auto channels) {
-    workers.run(in_batches(shape.frames, 8, [&](std::ptrdiff_t frame, int) {
-      const std::complex<Real>*x = spectra + frame * shape.bins * channels, *w = matrices;
-      std::complex<Real>* y = outputs + frame * shape.bins * shape.sources;
-      for (int k = 0; k < shape.bins; ++k, x += channels) {
-        for (int n = 0; n < shape.sources; ++n, w += channels) {
-          std::complex<Real> sum = w[0] * x[0];
-          for (int m = 1; m < channels; ++m) sum += w[m] * x[m];
-          *y++ = sum;
-        }
-      }
-    }));
-  };
-  if (shape.channels == 2) return run(std::integral_constant<int, 2>{});
-  run(shape.channels);
-}
-
-template void demix(const std::complex<float>*, const std::complex<float>*, Shape,
-                    std::complex<float>*, Workers&);
-template void demix(const std::complex<double>*, const std::complex<double>*, Shape,
-                    std::complex<double>*, Workers&);
 
 }  // namespace mbica::detail

@@ -64,9 +64,4 @@ class Ilrma : public JointMethod {
   std::vector<float> activations_;  // [source][frame][component]
 };
 
-// outputs[frame][bin][source] = matrices[bin][source][channel] * spectra[frame][bin][channel]
-template <class Real>
-void demix(const std::complex<Real>* spectra, const std::complex<Real>* matrices, Shape shape,
-           std::complex<Real>* outputs, Workers& workers);
-
 }  // namespace mbica::detail

@@ -20,7 +20,7 @@ constexpr double kFilterSeconds = 0.384;
 constexpr int kHopsPerFrame = 3;   // between the frames that are remembered
 constexpr int kWienerMemory = 32;  // such frames: three seconds
 constexpr int kFramesPerWienerFit = 5;
-constexpr float kLargestSample = 1e9f;  // beyond this, powers would overflow
+constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
 
 // Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.
 Eigen::ArrayXf lopsided_window(int length, int kept, int lookahead) {

@@ -21,11 +21,9 @@ class Tiling {
     chain_length_ = ceil_div(bins, chains_ * kLanes);
   }
 
-  int bins() const { return bins_; }
   int tiles() const { return chains_ * chain_length_; }
   // Warm starts run along this many consecutive bins, and then begin anew.
   int chain_length() const { return chain_length_; }
-  int chains() const { return chains_; }
 
   int bin(int tile, int lane) const { return lane * tiles() + tile; }
   // The edge bins stand in for those beyond the spectrum.

@@ -26,7 +26,8 @@ class MBICA_API Stream {
 
   // Writes each source as the first microphone heard it, latency() samples late. `sources` has
   // n_sources() channels, is as long as `block`, and may be the same memory. Samples that are not
-  // finite count as silence. Returns false, and does nothing, if a view has the wrong shape.
+  // finite, or above 1e10, count as silence. Returns false, and does nothing, if a view has the
+  // wrong shape.
   bool process(Input block, Output sources) noexcept;
 
   // Writes the last latency() samples. What was learnt is kept until reset().
