@@ -35,8 +35,9 @@ def test_python_and_shell_examples(page, recording, talk):
         shutil.copy(path, ".")
     recording("recordings/meeting.wav")
     recording("left.wav", talk.mixture[:, 0]), recording("right.wav", talk.mixture[:, 1])
-    Path("page.py").write_text(blocks(page, "python"))
-    assert run("bash", "-e", "-c", blocks(page, "sh")) + run(sys.executable, "page.py")
+    assert run("bash", "-e", "-c", blocks(page, "sh")) + run(
+        sys.executable, "-c", blocks(page, "python")
+    )
 
 
 def test_the_stream_example():

@@ -79,6 +79,18 @@ def test_an_upset_does_no_lasting_harm(scene, upset):
     )
 
 
+@pytest.mark.parametrize("gains", [(1e-5, 1e-5), (2**31, 2**31), (1, -0.03)])
+def test_levels_do_not_matter(scene, gains):
+    sources = play(scene.mixture * gains) / gains[0]
+    assert scores_db(sources, scene.images[..., 0], (5, 16))[0] > 15
+
+
+@pytest.mark.parametrize("mixing", [[[1, 1], [0, 0]], [[1, 0], [0, 0]], [[1e9, 1e9], [0, 0]]])
+def test_copied_and_dead_channels_stay_finite(scene, mixing):
+    mixture = scene.mixture[: 4 * RATE] @ mixing
+    assert relative_error(play(mixture).sum(axis=0), mixture[:, 0]) < 1e-3
+
+
 def test_flush_keeps_what_was_learnt_and_reset_does_not(scene):
     stream, start, truth = mbica.Stream(RATE), scene.mixture[: RATE // 2], scene.images[..., 0]
     fresh = play(start, stream)

@@ -1,0 +1,33 @@
+import ast
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+import mbica
+from conftest import ROOT
+from mbica import _core
+
+
+def public(names):
+    return {name for name in names if not name.startswith("_")}
+
+
+def names_in(body):
+    return [
+        getattr(node, "name", None) or getattr(getattr(node, "target", None), "id", "_")
+        for node in body
+    ]
+
+
+def test_the_installed_stubs_describe_the_whole_extension():
+    folder = Path(mbica.__file__).parent
+    assert (folder / "py.typed").exists()
+    stubs = ast.parse((folder / "_core.pyi").read_text()).body
+    assert public(names_in(stubs)) == public(dir(_core))
+    for stub in (node for node in stubs if isinstance(node, ast.ClassDef)):
+        assert public(names_in(stub.body)) <= public(dir(getattr(_core, stub.name)))
+
+
+def test_python_and_cmake_have_one_version():
+    cmake = re.search(r"project\(mbica VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert cmake[1] == version("mbica")
