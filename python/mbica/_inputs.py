@@ -1,6 +1,7 @@
 """Callers' arrays and options, in the types that the core takes. The core checks their values."""
 
 import numbers
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,10 +19,10 @@ def as_int(name: str, value: object) -> int:
     whole = isinstance(value, numbers.Real) and np.isfinite(float(value)) and value % 1 == 0
     if not whole or isinstance(value, bool):
         raise ValueError(f"{name} must be a whole number, not {value!r}")
-    number = int(value)  # type: ignore[call-overload]
+    number: int = int(value)  # type: ignore[call-overload]
     if abs(number) > _LARGEST_INT:
         raise ValueError(f"{name} is far out of range: {number}")
-    return int(number)
+    return number
 
 
 def as_optional_int(name: str, value: object) -> int | None:
@@ -41,7 +42,7 @@ def as_samples(audio: ArrayLike) -> Samples:
         return np.require(array, np.float32, "A")
 
 
-def as_mixture(audio: ArrayLike) -> Samples:
+def as_mixture(audio: ArrayLike) -> NDArray[Any]:
     """(samples, channels), or a message that says what the array looks like instead."""
     array = np.asarray(audio)
     if array.ndim == 1:

@@ -1,7 +1,7 @@
 """Finds the moment at which a talker moved, so that a long recording can be cut there.
 
-A move is told from a mere change of turns by likelihood: after a move, no single set of demixing
-matrices explains both sides nearly as well as one set for each side.
+After a move, no single set of demixing matrices explains both sides nearly as well as one set for
+each side. A change of turns can pass this test too, which costs only a needless cut.
 """
 
 import numpy as np

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._inputs import Samples, as_options
 from ._moves import find_move
-from ._separate import run
+from ._separate import channel_note, run
 from ._talkers import Talkers
 
 # Longer segments separate a still scene no better, and shorter ones separate it worse.
@@ -97,7 +97,7 @@ class Segments:
                 first, last = start / self._rate, (start + len(segment)) / self._rate
                 self.notes.append(f"{first:.0f} to {last:.0f} s is left unseparated: {error}")
             return np.repeat(segment[None] / self.sources, self.sources, axis=0)
-        if job.faults and (note := f"{job.faults}: left out of the estimate") not in self.notes:
+        if job.faults and (note := channel_note(job)) not in self.notes:
             self.notes.append(note)
         result = run(job, self._backend)
         return (

@@ -61,8 +61,12 @@ def separate(
     ready = array.dtype == np.float64 and array.flags.aligned  # the core converts it, on threads
     job = _core.Job(array if ready else as_samples(array), rate, options)
     if job.faults:
-        warnings.warn(f"{job.faults}: left out of the estimate", ChannelWarning, stacklevel=2)
+        warnings.warn(channel_note(job), ChannelWarning, stacklevel=2)
     return run(job, backend)
+
+
+def channel_note(job: _core.Job) -> str:
+    return f"{job.faults}: left out of the estimate"
 
 
 def run(job: _core.Job, backend: str) -> Result:
