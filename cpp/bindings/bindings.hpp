@@ -10,6 +10,7 @@
 #include <complex>
 
 #include "checks.hpp"
+#include "gil.hpp"
 #include "mbica/mbica.hpp"
 #include "tiling.hpp"
 
@@ -58,16 +59,16 @@ inline Options interruptible(std::optional<int> threads) {
   options.threads = threads;
   options.cancelled = [last = Clock::now()]() mutable {
     if (Clock::now() - last < std::chrono::milliseconds(50)) return false;
-    const py::gil_scoped_acquire gil;
+    call_python([] { return PyErr_CheckSignals() == 0; });
     last = Clock::now();
-    return PyErr_CheckSignals() != 0;
+    return false;
   };
   return options;
 }
 
 template <class Call>
 auto without_gil(Call call) {
-  const py::gil_scoped_release release;
+  const ReleasedGil released;
   return call();
 }
 

@@ -17,30 +17,32 @@ void bind_framing(py::module_& module) {
 
   py::class_<Framing>(module, "Framing")
       .def(py::init<Window, int, int, std::int64_t>(), "window"_a, "length"_a, "hop"_a, "samples"_a)
-      .def("cut",
+      .def("analyse",
            [](const Framing& framing, const std::vector<Dense<float>>& signals,
               const Starts& starts) {
              std::vector<const float*> rows;
              for (const auto& signal : signals) {
                for (py::ssize_t i = 0; i < signal.shape(0); ++i) rows.push_back(signal.data(i));
              }
-             Dense<float> frames(
-                 {py::ssize_t(rows.size()), starts.size(), py::ssize_t{framing.length()}});
-             without_gil([&, frame = frames.mutable_data()]() mutable {
-               for (const float* row : rows) {
-                 for (py::ssize_t t = 0; t < starts.size(); ++t, frame += framing.length()) {
-                   framing.cut(row, starts.data()[t], frame);
-                 }
+             Dense<Complex> spectra(
+                 {py::ssize_t(rows.size()), starts.size(), py::ssize_t{framing.bins()}});
+             const ReleasedGil released;
+             Framing::Scratch scratch = framing.make_scratch();
+             Complex* spectrum = spectra.mutable_data();
+             for (const float* row : rows) {
+               for (py::ssize_t t = 0; t < starts.size(); ++t, spectrum += framing.bins()) {
+                 framing.analyse(row, starts.data()[t], spectrum, scratch);
                }
-             });
-             return frames;
+             }
+             return spectra;
            })
-      .def("add", [](const Framing& framing, const Dense<float>& frames, const Starts& starts,
+      .def("add", [](const Framing& framing, const Dense<Complex>& spectra, const Starts& starts,
                      Dense<float>& signals) {
-        const py::gil_scoped_release release;
-        for (py::ssize_t i = 0; i < frames.shape(0); ++i) {
+        const ReleasedGil released;
+        Framing::Scratch scratch = framing.make_scratch();
+        for (py::ssize_t i = 0; i < spectra.shape(0); ++i) {
           for (py::ssize_t t = 0; t < starts.size(); ++t) {
-            framing.add(frames.data(i, t), starts.data()[t], signals.mutable_data(i));
+            framing.add(spectra.data(i, t), starts.data()[t], signals.mutable_data(i), scratch);
           }
         }
       });

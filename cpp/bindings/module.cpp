@@ -4,13 +4,6 @@
 PYBIND11_MODULE(_core, module) {
   using namespace mbica;
   using namespace mbica::bindings;
-  // The signal handler that cancelled the call has already set its exception.
-  py::register_local_exception_translator([](std::exception_ptr thrown) {
-    try {
-      std::rethrow_exception(thrown);
-    } catch (const Cancelled&) {
-    }
-  });
   module.attr("MAX_CHANNELS") = kMaxChannels;
   module.attr("MAX_SOURCES") = kMaxSources;
   module.def("available_threads", &detail::available_threads);

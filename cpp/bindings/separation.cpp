@@ -92,10 +92,14 @@ void bind_job(py::module_& module) {
       .def_property_readonly("settings", [](const Job& job) { return job.plan.settings; })
       .def("for_each",
            [](Job& job, const py::function& call, const std::vector<py::ssize_t>& items) {
-             const py::gil_scoped_release release;
+             const ReleasedGil released;
              job.workers.run({static_cast<int>(items.size()), [&](int i, int) {
-                                const py::gil_scoped_acquire gil;
-                                call(items[i]);
+                                call_python([&] {
+                                  PyObject* result =
+                                      PyObject_CallFunction(call.ptr(), "n", items[i]);
+                                  Py_XDECREF(result);
+                                  return result != nullptr;
+                                });
                               }});
            })
       .def_property_readonly("faults", [](const Job& job) { return job.recording.choice().faults; })
@@ -141,11 +145,11 @@ void bind_wiener(py::module_& module) {
            "memory"_a)
       .def("remember",
            [](Wiener& wiener, Dense<Complex>& parts, int first_slot) {
-             const py::gil_scoped_release release;
+             const ReleasedGil released;
              for (int t = 0; t < parts.shape(1); ++t)
                wiener.remember(frame_of(parts, t), first_slot + t);
            })
-      .def("learn", &Wiener::learn, py::call_guard<py::gil_scoped_release>())
+      .def("learn", &Wiener::learn, py::call_guard<ReleasedGil>())
       .def("filter", [](const Wiener& wiener, Dense<Complex>& parts) {
         const py::ssize_t rows = (wiener.sources() - 1) * wiener.channels();
         Dense<Complex> images({rows, parts.shape(1), parts.shape(2)});

@@ -72,7 +72,7 @@ void bind_spectral_methods(py::module_& module) {
              });
 
   py::class_<JointMethod>(module, "JointMethod")
-      .def("iterate", &JointMethod::iterate, py::call_guard<py::gil_scoped_release>())
+      .def("iterate", &JointMethod::iterate, py::call_guard<ReleasedGil>())
       .def("filters", [](const JointMethod& method) {
         const Shape& shape = method.shape();
         Dense<Complex> demixing({shape.bins, shape.sources, shape.channels});

@@ -2,32 +2,48 @@
 
 #include <Eigen/Core>
 #include <complex>
-#include <memory>
+
+#include "buffer.hpp"
+#include "kernels/kernels.hpp"
 
 namespace mbica::detail {
 
-// A real FFT of one length. After construction it does not allocate.
+// A windowed real FFT of one length. Calls do not allocate, and may run at once, each with its own
+// scratch. A length that is not a fast_length() takes Bluestein's route, a few times as long.
 class Fft {
  public:
+  using Complex = std::complex<float>;
+  using Scratch = Rows<float>;
+
   explicit Fft(int length);
-  Fft(Fft&&) noexcept;
-  ~Fft();
 
-  int bins() const { return static_cast<int>(samples.size()) / 2 + 1; }
-  void forward(std::complex<float>* spectrum);        // of `samples`
-  void inverse(const std::complex<float>* spectrum);  // into `samples`
+  int length() const { return length_; }
+  int bins() const { return length_ / 2 + 1; }
+  Scratch make_scratch() const;
 
-  Eigen::ArrayXf samples;
+  void forward(const float* samples, const float* window, Complex* spectrum,
+               Scratch& scratch) const;
+  // Adds the inverse, times the window, to the samples.
+  void add_inverse(const Complex* spectrum, const float* window, float* samples,
+                   Scratch& scratch) const;
 
  private:
-  struct Engine;
-  std::unique_ptr<Engine> engine_;
+  bool is_direct() const { return chirp_.size() == 0; }
+  void prepare_chirp();
+  template <class Value>
+  Split convolve_with_chirp(Value value, Scratch& scratch) const;
+
+  const Kernels& kernels_;
+  int length_, points_;  // points: of the complex transform behind it
+  Rows<float> roots_;
+  FftTables tables_;
+  Eigen::ArrayXcf chirp_, chirp_spectrum_;
 };
 
-// The nearest multiple of four with no prime factor above five: FFTs are fast at those.
+// The nearest multiple of 32 with no prime factor above five.
 int fast_length(double samples);
 
-// The nearest of 8, 9, 10, 12 or 15 times a power of two: coarser, and faster still.
+// The nearest of 8, 9, 10, 12 or 15 times a power of two.
 int fastest_length(double samples);
 
 }  // namespace mbica::detail

@@ -21,7 +21,11 @@ Eigen::ArrayXf make_window(Window window, int length) {
 }
 
 Framing::Framing(Window window, int length, int hop, std::int64_t samples)
-    : analysis_(make_window(window, length)), synthesis_(length), hop_(hop), samples_(samples) {
+    : fft_(length),
+      analysis_(make_window(window, length)),
+      synthesis_(length),
+      hop_(hop),
+      samples_(samples) {
   // The least-squares inverse: the window over the energy of all frames that share each sample.
   Eigen::ArrayXf energy = Eigen::ArrayXf::Zero(hop);
   for (int at = 0; at < length; at += hop) {
@@ -31,17 +35,24 @@ Framing::Framing(Window window, int length, int hop, std::int64_t samples)
   synthesis_ = analysis_ / energy.replicate(length / hop + 1, 1).topRows(length);
 }
 
-void Framing::cut(const float* signal, std::int64_t start, float* frame) const {
+void Framing::analyse(const float* signal, std::int64_t start, Fft::Complex* spectrum,
+                      Scratch& scratch) const {
   const auto [skipped, count] = Overlap(start, length(), samples_);
-  if (count < length()) std::fill_n(frame, length(), 0.0f);
-  Eigen::ArrayXf::Map(frame + skipped, count) =
-      analysis_.segment(skipped, count) * Eigen::ArrayXf::Map(signal + (start + skipped), count);
+  const float* frame = signal + (start + skipped);
+  if (count < length()) {
+    scratch.edge_frame.setZero().segment(skipped, count) = Eigen::ArrayXf::Map(frame, count);
+    frame = scratch.edge_frame.data();
+  }
+  fft_.forward(frame, analysis_.data(), spectrum, scratch.fft);
 }
 
-void Framing::add(const float* frame, std::int64_t start, float* signal) const {
+void Framing::add(const Fft::Complex* spectrum, std::int64_t start, float* signal,
+                  Scratch& scratch) const {
   const auto [skipped, count] = Overlap(start, length(), samples_);
-  Eigen::ArrayXf::Map(signal + (start + skipped), count) +=
-      synthesis_.segment(skipped, count) * Eigen::ArrayXf::Map(frame + skipped, count);
+  float* frame = signal + (start + skipped);
+  if (count == length()) return fft_.add_inverse(spectrum, synthesis_.data(), frame, scratch.fft);
+  fft_.add_inverse(spectrum, synthesis_.data(), scratch.edge_frame.setZero().data(), scratch.fft);
+  Eigen::ArrayXf::Map(frame, count) += scratch.edge_frame.segment(skipped, count);
 }
 
 }  // namespace mbica::detail

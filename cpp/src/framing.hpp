@@ -3,28 +3,39 @@
 #include <Eigen/Core>
 #include <cstdint>
 
+#include "fft.hpp"
 #include "mbica/options.hpp"
 
 namespace mbica::detail {
 
 Eigen::ArrayXf make_window(Window window, int length);
 
-// The loops on each side of an STFT's transforms, for Python's STFT and the C++ layer's alike.
+// One frame of an STFT, there and back, for Python's STFT and the C++ layer's alike.
 // Zeros lie before and after the signal, so a frame may start at a negative sample.
 class Framing {
  public:
+  struct Scratch {
+    Fft::Scratch fft;
+    Eigen::ArrayXf edge_frame;
+  };
+
   Framing(Window window, int length, int hop, std::int64_t samples);
 
-  int length() const { return static_cast<int>(analysis_.size()); }
+  int length() const { return fft_.length(); }
+  int bins() const { return fft_.bins(); }
   int hop() const { return hop_; }
   std::int64_t samples() const { return samples_; }
+  // Calls may run at once, each with its own.
+  Scratch make_scratch() const { return {fft_.make_scratch(), Eigen::ArrayXf(length())}; }
 
-  void cut(const float* signal, std::int64_t start, float* frame) const;
+  void analyse(const float* signal, std::int64_t start, Fft::Complex* spectrum,
+               Scratch& scratch) const;
 
-  // Undoes `cut` exactly, given the frames that start at hop - length, 2 hop - length, and so on.
-  void add(const float* frame, std::int64_t start, float* signal) const;
+  // Undoes `analyse`, given the frames that start at hop - length, 2 hop - length, and so on.
+  void add(const Fft::Complex* spectrum, std::int64_t start, float* signal, Scratch& scratch) const;
 
  private:
+  Fft fft_;
   Eigen::ArrayXf analysis_, synthesis_;
   int hop_;
   std::int64_t samples_;

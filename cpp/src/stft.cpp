@@ -9,14 +9,14 @@ constexpr int kFramesPerJob = 8;
 
 Stft::Stft(Window window, int length, int hop, std::int64_t samples, Workers& workers)
     : framing_(window, length, hop, samples), workers_(workers) {
-  for (int worker = 0; worker < workers.count(); ++worker) ffts_.emplace_back(length);
+  for (int worker = 0; worker < workers.count(); ++worker) {
+    scratch_.push_back(framing_.make_scratch());
+  }
 }
 
 void Stft::analyse_frame(const Signals& signals, std::int64_t start, int worker, Complex* spectra) {
-  Fft& fft = ffts_[worker];
   for (const float* signal : signals) {
-    framing_.cut(signal, start, fft.samples.data());
-    fft.forward(spectra);
+    framing_.analyse(signal, start, spectra, scratch_[worker]);
     spectra += bins();
   }
 }
@@ -42,8 +42,7 @@ Rows<float> Stft::filter(const Signals& signals, int outputs, const FrameFilter&
     analyse_frame(signals, start, worker, inputs[worker]);
     frame_filter(inputs[worker], filtered[worker], worker);
     for (std::ptrdiff_t i = 0; i < outputs; ++i) {
-      ffts_[worker].inverse(filtered[worker] + i * bins());
-      framing_.add(ffts_[worker].samples.data(), start, result[i]);
+      framing_.add(filtered[worker] + i * bins(), start, result[i], scratch_[worker]);
     }
   };
   // A batch overlaps only its neighbours, so the even ones run together, and then the odd ones.

@@ -16,7 +16,7 @@ class Stft {
 
   Stft(Window window, int length, int hop, std::int64_t samples, Workers& workers);
 
-  int bins() const { return ffts_.front().bins(); }
+  int bins() const { return framing_.bins(); }
 
   // Returns [frame][signal][bin].
   Rows<Complex> analyse(const Signals& signals, const Starts& starts);
@@ -29,7 +29,7 @@ class Stft {
 
   Framing framing_;
   Workers& workers_;
-  std::vector<Fft> ffts_;  // by worker
+  std::vector<Framing::Scratch> scratch_;  // by worker
 };
 
 }  // namespace mbica::detail

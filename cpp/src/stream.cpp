@@ -20,6 +20,7 @@ constexpr double kFilterSeconds = 0.384;
 constexpr int kHopsPerFrame = 3;   // between the frames that are remembered
 constexpr int kWienerMemory = 32;  // such frames: three seconds
 constexpr int kFramesPerWienerFit = 5;
+constexpr float kLargestGain = 1.99f;    // over the input's recent peak
 constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
 
 // Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.
@@ -52,8 +53,13 @@ class Stream::State {
         hop_(short_length_ / 2),
         long_fft_(long_length_),
         short_fft_(short_length_),
+        scratch_(long_fft_.make_scratch()),
+        short_scratch_(short_fft_.make_scratch()),
         long_window_(lopsided_window(long_length_, short_length_, latency - short_length_)),
         short_window_(make_window(Window::kSine, short_length_)),
+        flat_window_(Eigen::ArrayXf::Ones(long_length_)),
+        long_frame_(long_length_),
+        frames_(short_length_, sources),
         tracker_(sample_rate, channels, sources, long_length_, kHopsPerFrame * hop_),
         wiener_(short_fft_.bins(), parts_, sources, 1, kWienerMemory),
         wiener_scratch_(wiener_.make_scratch()),
@@ -109,26 +115,29 @@ class Stream::State {
 
   void filter_linearly() {
     for (int m = 0; m < channels; ++m) {
-      long_fft_.samples = long_window_ * (recent_.col(m) - recent_.col(m).mean());
-      long_fft_.forward(&long_spectra_(0, m));
+      long_frame_ = recent_.col(m) - recent_.col(m).mean();
+      long_fft_.forward(long_frame_.data(), long_window_.data(), &long_spectra_(0, m), scratch_);
     }
     const float offset_share = recent_.col(0).mean() / sources;
     auto image = long_spectra_.col(channels);
+    const auto transform_part = [&](const auto& frame, int part) {
+      short_fft_.forward(kept_piece(frame).data(), short_window_.data(), &part_spectra_(0, part),
+                         short_scratch_);
+    };
     for (int part = 0; part < parts_ - 1; ++part) {
       image.setZero();
       for (int m = 0; m < channels; ++m) image += tracker_.filter(part, m) * long_spectra_.col(m);
-      long_fft_.inverse(image.data());
-      short_fft_.samples = short_window_ * (kept_piece(long_fft_.samples) + offset_share);
-      short_fft_.forward(&part_spectra_(0, part));
+      long_frame_.setConstant(offset_share);
+      long_fft_.add_inverse(image.data(), flat_window_.data(), long_frame_.data(), scratch_);
+      transform_part(long_frame_, part);
     }
-    short_fft_.samples = short_window_ * kept_piece(recent_.col(0));
-    short_fft_.forward(&part_spectra_(0, parts_ - 1));
+    transform_part(recent_.col(0), parts_ - 1);
   }
 
   void add_wiener_frame() {
     const int bins = short_fft_.bins();
     // Not in the hop in which the tracker takes its frame, so that no call does both.
-    if (hops_ % kHopsPerFrame == 1 && (short_fft_.samples != 0).any()) {
+    if (hops_ % kHopsPerFrame == 1 && (kept_piece(recent_.col(0)) != 0).any()) {
       part_spectra_.rightCols(parts_) = part_spectra_.leftCols(parts_);  // a use overwrites a part
       wiener_.remember({&part_spectra_(0, parts_), bins}, wiener_frames_ % kWienerMemory);
       if (++wiener_frames_ % kFramesPerWienerFit == 0) {
@@ -137,18 +146,39 @@ class Stream::State {
     }
     wiener_.filter({part_spectra_.data(), bins}, {source_spectra_.data(), bins}, wiener_scratch_);
 
-    auto last = pending_.col(sources - 1);
-    last += short_window_ * short_fft_.samples;  // the mixture, still there
+    auto last = frames_.setZero().col(sources - 1);
+    last = short_window_.square() * kept_piece(recent_.col(0));
     for (int n = 0; n < sources - 1; ++n) {
-      short_fft_.inverse(&source_spectra_(0, n));
-      pending_.col(n) += short_window_ * short_fft_.samples;
-      last -= short_window_ * short_fft_.samples;
+      short_fft_.add_inverse(&source_spectra_(0, n), short_window_.data(), &frames_(0, n),
+                             short_scratch_);
+      last -= frames_.col(n);
+    }
+    add_within_bound();
+  }
+
+  // Filters that were learnt from other sound can have any gain. Where they show it, the outputs
+  // fall back towards equal shares, and the further the wilder they are.
+  void add_within_bound() {
+    const auto share = short_window_.square() * kept_piece(recent_.col(0)) / sources;
+    const float peak = recent_.col(0).tail(2 * latency).abs().maxCoeff();
+    // Two sine windows add up to at most the root of two.
+    const float allowed = (kLargestGain / std::sqrt(2.0f) - 1.0f / sources) * peak;
+    frames_.colwise() -= share;
+    const float excess = (frames_.colwise() / short_window_).abs().maxCoeff<Eigen::PropagateNaN>();
+    pending_.colwise() += share;
+    if (excess <= allowed) {
+      pending_ += frames_;
+    } else if (std::isfinite(excess)) {
+      pending_ += frames_ * std::pow(allowed / excess, 2.0f);
     }
   }
 
   const int parts_, long_length_, short_length_, hop_;
   Fft long_fft_, short_fft_;
-  const Eigen::ArrayXf long_window_, short_window_;
+  Fft::Scratch scratch_, short_scratch_;
+  const Eigen::ArrayXf long_window_, short_window_, flat_window_;
+  Eigen::ArrayXf long_frame_;
+  Eigen::ArrayXXf frames_;
   Tracker tracker_;
   Wiener wiener_;
   Buffer<float> wiener_scratch_;

@@ -26,7 +26,9 @@ Tracker::Tracker(int sample_rate, int channels, int sources, int window_length, 
       sources_(sources),
       capacity_(static_cast<int>(kMemorySeconds * sample_rate / frame_hop)),
       fft_(window_length),
+      scratch_(fft_.make_scratch()),
       window_(make_window(Window::kSine, window_length)),
+      centred_(window_length),
       history_(capacity_, channels * fft_.bins()),
       estimator_({capacity_, fft_.bins(), channels, sources},
                  static_cast<float>(sample_rate) / window_length, select_bins(0, 1), 1),
@@ -59,8 +61,9 @@ bool Tracker::is_worth_keeping(float peak) {
 void Tracker::observe(const Eigen::ArrayXXf& recent) {
   if (is_worth_keeping((recent.colwise().maxCoeff() - recent.colwise().minCoeff()).maxCoeff())) {
     for (int m = 0; m < channels_; ++m) {
-      fft_.samples = window_ * (recent.col(m) - recent.col(m).mean());
-      fft_.forward(history_[next_slot_] + m * fft_.bins());
+      centred_ = recent.col(m) - recent.col(m).mean();
+      fft_.forward(centred_.data(), window_.data(), history_[next_slot_] + m * fft_.bins(),
+                   scratch_);
     }
     next_slot_ = (next_slot_ + 1) % capacity_;
     frames_ = std::min(frames_ + 1, capacity_);

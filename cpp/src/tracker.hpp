@@ -34,7 +34,8 @@ class Tracker {
 
   int channels_, sources_, capacity_;
   Fft fft_;
-  Eigen::ArrayXf window_;
+  Fft::Scratch scratch_;
+  Eigen::ArrayXf window_, centred_;
   Rows<std::complex<float>> history_;  // a ring of frames: [channel][bin]
   Estimator estimator_;
   Eigen::ArrayXXcf filters_;

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from . import _core
@@ -35,8 +34,7 @@ class Stft:
         self._signals, self._length, self._hop, self._for_each = signals, length, hop, for_each
         self._rows, self._samples = sum(map(len, signals)), signals[0].shape[1]
         self._framing = _core.Framing(window, length, hop, self._samples)
-        # SciPy transforms four frames at once, and any that are left over far more slowly.
-        self._batch_frames = 4 * max(1, _BATCH_SAMPLES // (4 * self._rows * length))
+        self._batch_frames = max(1, _BATCH_SAMPLES // (self._rows * length))
         self._known: tuple[Starts, Spectra] | None = None
 
     def visit(self, starts: Starts, visitor: Callable[[Spectra, int], object]) -> None:
@@ -68,7 +66,7 @@ class Stft:
             own = starts[first : first + size]
             if first % (2 * size) == 0:  # clears its own span and the next batch's, while in cache
                 result[:, max(0, own[0]) : own[0] + 2 * size * self._hop] = 0
-            self._framing.add(scipy.fft.irfft(change(self._recall(own)), self._length), own, result)
+            self._framing.add(change(self._recall(own)), own, result)
 
         # A batch overlaps only its neighbours, so the even ones run together, then the odd ones.
         for first in (0, size):
@@ -86,5 +84,4 @@ class Stft:
         return self._transform(starts)
 
     def _transform(self, starts: Starts) -> Spectra:
-        spectra: Spectra = scipy.fft.rfft(self._framing.cut(self._signals, starts))
-        return spectra
+        return self._framing.analyse(self._signals, starts)

@@ -1,5 +1,6 @@
 // Compiled once per instruction set, which MBICA_INSTRUCTION_SET names.
 #include "fastica.hpp"
+#include "fourier.hpp"
 #include "masking.hpp"
 #include "natural_gradient.hpp"
 #include "pairwise.hpp"
@@ -9,6 +10,9 @@
 namespace mbica::detail::MBICA_INSTRUCTION_SET {
 
 extern const Kernels kKernels = {
+    complex_fft,
+    real_fft,
+    add_real_ifft,
     covariance,
     whitened_products,
     multiply,

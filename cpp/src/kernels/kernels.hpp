@@ -56,7 +56,28 @@ struct WienerFrame {
   const float* variances;  // [source][bin]
 };
 
+// Complex numbers, with their real and imaginary parts apart.
+struct Split {
+  float* re;
+  float* im;
+};
+
+// For a complex FFT of N = 16 * rows points. With w(n) = exp(-2 pi i / n):
+struct FftTables {
+  int rows;
+  Split row_roots;   // w(rows)^a
+  Split lane_roots;  // [k][lane]: w(N)^(k * lane)
+  Split half_roots;  // w(2 N)^k
+};
+
 struct Kernels {
+  // These overwrite both `data` and `spare`. The complex one returns which holds its result.
+  Split (*complex_fft)(const FftTables& tables, Split data, Split spare);
+  void (*real_fft)(const FftTables& tables, const float* samples, const float* window, Split data,
+                   Split spare, float* spectrum);
+  void (*add_real_ifft)(const FftTables& tables, const float* spectrum, const float* window,
+                        Split data, Split spare, float* samples);
+
   // samples: [column][channel]. covariance: packed like Products.
   void (*covariance)(const Lanes* samples, int columns, int channels, DoubleLanes* covariance);
   void (*whitened_products)(const Lanes* samples, int columns, int channels, const Lanes* whitener,
