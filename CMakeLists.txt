@@ -3,6 +3,7 @@ project(mbica VERSION 0.1.0 LANGUAGES CXX)
 
 option(MBICA_BUILD_TESTS "Build the C++ tests" OFF)
 option(MBICA_BUILD_EXAMPLES "Build the C++ examples" OFF)
+option(MBICA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(MBICA_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -14,8 +15,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${MBICA_WARNINGS_AS_ERRORS}>:-Werror>)
 
 find_package(Threads REQUIRED)
-# The suffix is where the cmeel-eigen wheel puts it.
-find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+if(NOT TARGET Eigen3::Eigen)
+  # The suffix is where the cmeel-eigen wheel puts it.
+  find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+endif()
 
 # How the core, and whatever includes its private headers, is compiled.
 add_library(mbica_internal INTERFACE)
@@ -23,7 +26,8 @@ target_compile_features(mbica_internal INTERFACE cxx_std_17)
 target_include_directories(mbica_internal INTERFACE cpp/include cpp/src)
 target_link_libraries(mbica_internal INTERFACE Eigen3::Eigen Threads::Threads)
 # Under another name, our Eigen cannot be merged with a host's that was built with other flags.
-target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2_ONLY)
+target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2_ONLY
+  EIGEN_STACK_ALLOCATION_LIMIT=16384)  # audio hosts give threads small stacks
 target_compile_options(mbica_internal INTERFACE
   -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
@@ -33,6 +37,8 @@ add_library(mbica
   cpp/src/band_alignment.cpp
   cpp/src/band_merger.cpp
   cpp/src/channels.cpp
+  cpp/src/cores.cpp
+  cpp/src/limiter.cpp
   cpp/src/declipping.cpp
   cpp/src/estimate.cpp
   cpp/src/estimator.cpp
@@ -60,6 +66,9 @@ add_library(mbica::mbica ALIAS mbica)
 target_compile_features(mbica PUBLIC cxx_std_17)
 target_include_directories(mbica PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 target_link_libraries(mbica PRIVATE $<BUILD_INTERFACE:mbica_internal> Threads::Threads)
+if(BUILD_SHARED_LIBS)
+  target_compile_definitions(mbica PUBLIC MBICA_SHARED)
+endif()
 set_target_properties(mbica PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
@@ -67,7 +76,7 @@ function(mbica_add_kernels name)
   add_library(mbica_${name} OBJECT cpp/src/kernels/kernels.cpp)
   target_compile_features(mbica_${name} PRIVATE cxx_std_17)
   target_compile_definitions(mbica_${name} PRIVATE MBICA_INSTRUCTION_SET=${name})
-  target_compile_options(mbica_${name} PRIVATE -fno-math-errno ${ARGN})
+  target_compile_options(mbica_${name} PRIVATE -fno-math-errno -fno-exceptions ${ARGN})
   target_sources(mbica PRIVATE $<TARGET_OBJECTS:mbica_${name}>)
 endfunction()
 
@@ -80,7 +89,7 @@ endif()
 
 if(SKBUILD)
   add_subdirectory(cpp/bindings)
-else()
+elseif(MBICA_INSTALL)
   include(cmake/install.cmake)
 endif()
 if(MBICA_BUILD_EXAMPLES)

@@ -1,5 +1,5 @@
 #include "bindings.hpp"
-#include "workers.hpp"
+#include "cores.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace mbica;

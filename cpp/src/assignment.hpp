@@ -11,6 +11,7 @@ namespace mbica::detail {
 using Order = std::array<std::uint8_t, kMaxSources>;
 
 constexpr Order kUnchanged{0, 1, 2, 3, 4, 5, 6, 7};
+static_assert(kUnchanged.back() == kMaxSources - 1);
 
 // The order that takes source n from the place where `first` puts source then[n].
 inline Order compose(const Order& first, const Order& then) {

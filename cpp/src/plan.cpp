@@ -142,11 +142,13 @@ Plan make_plan(Recording& recording, int sample_rate, const Options& options, Wo
                 length + static_cast<double>(sources) * hop,
                 "use a longer clip or a shorter window_length");
 
-  Plan plan{{},
-            (automatic ? calm_frames : sounding_frames)(recording, length, hop),
-            {},
-            hop,
-            sources - (sources == channels)};
+  Plan plan{
+      {},
+      (automatic ? calm_frames : sounding_frames)(recording, length, hop),
+      {},
+      // With less overlap, the inverse would amplify whatever a filter moves to a frame's ends.
+      std::min(hop, length / 2),
+      sources - (sources == channels)};
   if (automatic && !options.lateral_bins &&
       plan.estimation_frames.size() < kScarceFrames * sources) {
     settings.lateral_bins = 1;

@@ -80,7 +80,8 @@ template <class Sample>
 Eigen::MatrixXd Recording::find_sound(AudioView<const Sample> mixture, Workers& workers) {
   const std::int64_t blocks = ceil_div(samples(), kBlockSamples);
   Eigen::MatrixXd ranges(blocks, mixture.channels()), sums(blocks, mixture.channels());
-  for_chunks(workers, [&](int, std::int64_t chunk_start, int chunk_count) {
+  input_peaks_.setZero(chunks());
+  for_chunks(workers, [&](int chunk, std::int64_t chunk_start, int chunk_count) {
     for (int c = 0; c < mixture.channels(); ++c) {
       for_blocks(chunk_start, chunk_count, [&](auto block, auto start, auto count) {
         Samples values(row(c) + start, count);
@@ -90,6 +91,7 @@ Eigen::MatrixXd Recording::find_sound(AudioView<const Sample> mixture, Workers& 
         require(std::isfinite(sums(block, c)) && std::max(high, -low) <= kLargestSample,
                 "the recording holds NaN, infinite or enormous samples (above ", kLargestSample,
                 "); replace them, with zeros for example");
+        input_peaks_[chunk] = std::max({input_peaks_[chunk], high, -low});
         ranges(block, c) = high - low < kSmallestRange ? 0 : high - low;
       });
     }
@@ -107,9 +109,10 @@ Eigen::MatrixXd Recording::find_sound(AudioView<const Sample> mixture, Workers& 
   const auto loud = sorted.begin() + sorted.size() * 9 / 10;
   std::nth_element(sorted.begin(), loud, sorted.end());
   for (const double range : loudness) banging_.push_back(range > kBangBlock * *loud);
-  offsets_ = sums(kept, Eigen::all).colwise().sum() / static_cast<double>(sounding_samples());
+  offsets_ = sums(kept, Eigen::seqN(0, sums.cols())).colwise().sum() /
+             static_cast<double>(sounding_samples());
   levels_ = ranges.colwise().maxCoeff().cwiseMax(kSmallestRange);
-  return ranges(kept, Eigen::all);
+  return ranges(kept, Eigen::seqN(0, ranges.cols()));
 }
 
 template Recording::Recording(AudioView<const float>, Workers&);
@@ -133,6 +136,13 @@ Eigen::MatrixXd Recording::centre(Workers& workers) {
   const Eigen::MatrixXd total = sums[0].selfadjointView<Eigen::Lower>();
   const auto units = levels_.matrix().asDiagonal();
   return units * total * units / static_cast<double>(sounding_samples());
+}
+
+Eigen::ArrayXf Recording::original(int chunk, int channel) const {
+  const std::int64_t start = chunk * kChunkSamples;
+  Eigen::ArrayXf values = Samples(row(channel) + start, std::min(kChunkSamples, samples() - start));
+  for (const Peak& peak : added_peaks(chunk, channel)) values[peak.sample - start] -= peak.excess;
+  return static_cast<float>(offset(channel)) + static_cast<float>(level(channel)) * values;
 }
 
 std::int64_t Recording::sounding_samples() const {

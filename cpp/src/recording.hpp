@@ -27,6 +27,10 @@ class Recording {
   double offset(int channel) const { return offsets_[channel]; }
   double level(int channel) const { return levels_[channel]; }
 
+  // The caller's samples in a chunk, and their largest magnitude in each chunk.
+  Eigen::ArrayXf original(int chunk, int channel) const;
+  const Eigen::ArrayXf& input_peaks() const { return input_peaks_; }
+
   // Adds to the rows what clipping seems to have taken from them.
   void declip(int sample_rate, Workers& workers);
   const std::vector<Peak>& added_peaks(int chunk, int channel) const {
@@ -52,6 +56,7 @@ class Recording {
   Rows<float> rows_;
   std::vector<bool> sounding_, banging_;  // by block
   Eigen::ArrayXd offsets_, levels_;
+  Eigen::ArrayXf input_peaks_;
   ChannelChoice choice_;
   Eigen::ArrayXXf lows_, highs_;  // of the rows: (chunks x channels)
   std::vector<std::vector<Peak>> peaks_;

@@ -1,5 +1,7 @@
 #include "results.hpp"
 
+#include "limiter.hpp"
+
 namespace mbica::detail {
 namespace {
 
@@ -61,6 +63,7 @@ Order write_images(const Recording& recording, const float* estimates, int given
   const Order order = loudest_first(recording, estimates, given, sources, workers);
   const std::vector<int>& usable = recording.usable();
   const int channels = recording.channels();
+  Eigen::ArrayXf peaks = Eigen::ArrayXf::Zero(recording.chunks());
   recording.for_chunks(workers, [&](int index, std::int64_t start, int count) {
     const Chunk chunk(recording, estimates, given, start, count);
     for (int n = 0; n < sources; ++n) {
@@ -88,8 +91,12 @@ Order write_images(const Recording& recording, const float* estimates, int given
                  (chunk.image(order[n], u) - share * chunk.channel(usable[u]));
         }
       }
+      const Samples written(images + (n * recording.samples() + start) * channels,
+                            count * channels);
+      peaks[index] = std::max(peaks[index], written.abs().maxCoeff());
     }
   });
+  limit_images(recording, peaks, sources, images, workers);
   return order;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "checks.hpp"
+#include "limiter.hpp"
 #include "plan.hpp"
 #include "tracker.hpp"
 #include "wiener.hpp"
@@ -20,7 +21,6 @@ constexpr double kFilterSeconds = 0.384;
 constexpr int kHopsPerFrame = 3;   // between the frames that are remembered
 constexpr int kWienerMemory = 32;  // such frames: three seconds
 constexpr int kFramesPerWienerFit = 5;
-constexpr float kLargestGain = 1.99f;    // over the input's recent peak
 constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
 
 // Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.

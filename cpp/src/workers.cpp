@@ -2,11 +2,8 @@
 
 #include <chrono>
 
-#if defined(__linux__)
-#include <sched.h>
-#endif
-
 #include "checks.hpp"
+#include "cores.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -17,17 +14,11 @@ constexpr std::chrono::microseconds kWakefulTime{500};
 
 }  // namespace
 
-int available_threads() {
-#if defined(__linux__)
-  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1u, std::thread::hardware_concurrency());
-}
-
 Workers::Workers(const Options& options, std::size_t values) : cancelled_(options.cancelled) {
   check_threads(options.threads);
-  const int wanted = options.threads.value_or(available_threads());
-  count_ = static_cast<int>(std::min<std::size_t>(wanted, 1 + values / kValuesPerThread));
+  const std::size_t useful = 1 + values / kValuesPerThread;
+  const int wanted = options.threads ? *options.threads : useful > 1 ? available_threads() : 1;
+  count_ = static_cast<int>(std::min<std::size_t>(wanted, useful));
 }
 
 Workers::~Workers() {

@@ -64,7 +64,4 @@ class Workers {
   std::atomic<bool> stopping_{false};
 };
 
-// The cores that this process may use.
-int available_threads();
-
 }  // namespace mbica::detail

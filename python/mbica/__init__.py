@@ -3,7 +3,8 @@
 from . import bss, example, metrics, plot
 from ._batch import separate_files
 from ._files import Outcome, separate_file
-from ._result import ChannelWarning, Result, Settings
+from ._notes import ChannelWarning
+from ._result import Result, Settings
 from ._separate import separate
 from ._stream import Stream
 

@@ -12,7 +12,6 @@ from . import _core
 from ._files import Outcome, Task, describe, identity, progress_bar, protect_inputs
 from ._inputs import as_options
 from ._naming import name_outputs
-from ._outputs import Outputs
 from ._reading import PathLike
 
 
@@ -59,7 +58,7 @@ def separate_files(
             try:
                 if file.is_dir():
                     raise ValueError("the folder holds no audio files")
-                protect_inputs(Outputs(stem), inputs)
+                protect_inputs(stem, inputs)
             except (ValueError, OSError) as error:
                 outcomes[file] = Outcome(file, error=describe(error))
                 continue

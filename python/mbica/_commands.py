@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from . import example, metrics, plot
+from . import example, plot
 from ._batch import separate_files
+from ._evaluation import Evaluation
 from ._files import Outcome, Task
-from ._inputs import Samples, as_options
+from ._inputs import as_options
 from ._reading import AudioFiles
 from ._separate import separate
 
@@ -52,22 +53,16 @@ def run_separate(args: Namespace) -> int:
 
 
 def run_evaluate(args: Namespace) -> int:
-    if len(args.reference) != len(args.estimate):
-        raise ValueError(
-            f"there are {len(args.reference)} references but {len(args.estimate)} estimates"
-        )
-    signals, rate = _read_alike(args.reference + args.estimate)
-    reference, estimate = np.split(signals, 2)
-    scores = metrics.bss_eval_images(reference, estimate)
-    columns = {name: getattr(scores, name) for name in ("sdr", "isr", "sir", "sar")}
-    if args.pesq:
-        columns["pesq"] = metrics.pesq(reference, estimate[scores.permutation], rate)
+    evaluation = Evaluation(args.reference, args.estimate)
+    columns, permutation = evaluation.scores(args.pesq)
+    for note in evaluation.notes:
+        complain(note.message)
     references = [str(path) for path in args.reference]
-    estimates = [str(args.estimate[j]) for j in scores.permutation]
+    estimates = [str(args.estimate[j]) for j in permutation]
     if args.json:
         numbers = {name: values.tolist() for name, values in columns.items()}
         paths = {"reference": references, "estimate": estimates}
-        print(json.dumps(paths | numbers | {"permutation": scores.permutation.tolist()}))
+        print(json.dumps(paths | numbers | {"permutation": permutation.tolist()}))
         return 0
     pairs = [_printable(f"{a} <- {b}") for a, b in zip(references, estimates, strict=True)]
     print(*(f"{name.upper():>7}" for name in columns), " reference <- estimate")
@@ -92,6 +87,8 @@ def run_plot(args: Namespace) -> int:
     audio = AudioFiles(inputs)
     rate, most = audio.sample_rate, round(args.seconds * audio.sample_rate)
     mixture = audio.read(most)
+    for note in audio.notes:
+        complain(note.message)
     title = _printable(inputs[0].name) + (
         f", first {args.seconds:g} s" if len(mixture) == most else ""
     )
@@ -127,30 +124,6 @@ def _report(outcome: Outcome) -> None:
         )
     for path in outcome.outputs:
         print("kept" if outcome.skipped else "wrote", _printable(str(path)))
-
-
-def _read_alike(paths: list[Path]) -> tuple[Samples, int]:
-    """(files, samples, channels). Beside mono files, the others count by their first channel."""
-    files = [AudioFiles([path]) for path in paths]
-    signals = [file.read() for file in files]
-    for note in (note for file in files for note in file.notes):
-        complain(note)
-    channels = [file.channels for file in files]
-    if 1 in channels and max(channels) > 1:
-        complain("some files are mono, so only the first channel of the others is scored")
-        signals, channels = [signal[:, :1] for signal in signals], [1] * len(files)
-    facts = {
-        "sample rates": [file.sample_rate for file in files],
-        "lengths in samples": [len(signal) for signal in signals],
-        "channel counts": channels,
-    }
-    for what, values in facts.items():
-        if len(set(values)) > 1:
-            listing = ", ".join(
-                f"{path} has {value}" for path, value in zip(paths, values, strict=True)
-            )
-            raise ValueError(f"the {what} differ: {listing}")
-    return np.stack(signals), files[0].sample_rate
 
 
 def _printable(text: str) -> str:

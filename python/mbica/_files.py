@@ -1,20 +1,22 @@
 """One recording, from file to files."""
 
-import errno
+import inspect
 import os
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ._inputs import Samples, as_options
-from ._outputs import Outputs, Tag, digest_of, read_tag
+from ._notes import ChannelWarning
+from ._outputs import Outputs, source_paths
 from ._reading import AudioFiles, PathLike
-from ._result import ChannelWarning
 from ._segments import Segments
+from ._tags import digest_of_files, digest_of_text
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,14 @@ class Task:
     options: dict[str, Any]
 
     def run(self, progress: bool = False, stop: threading.Event | None = None) -> Outcome:
-        outputs, audio = Outputs(self.stem), AudioFiles(self.inputs)
+        audio = AudioFiles(self.inputs)
         as_options(**self.options).check_format(audio.channels, audio.sample_rate)
-        protect_inputs(outputs, {identity(path) for path in self.inputs})
-        digest = digest_of(self.inputs)
-        if finished := self._check_existing(outputs, digest):
+        protect_inputs(self.stem, {identity(path) for path in self.inputs})
+        digests = digest_of_files(self.inputs), self._command_digest()
+        outputs = Outputs(self.stem, *digests, self.overwrite, self.resume)
+        if finished := outputs.finished():
             return Outcome(self.inputs[0], finished, skipped=True)
+        outputs.check_room(1)
 
         def read() -> Iterator[Samples]:
             for piece in audio.pieces():
@@ -57,29 +61,25 @@ class Task:
                 yield piece
 
         segments = Segments(read, audio.sample_rate, self.options)
-        pieces = self._pieces(segments, audio.sample_rate, progress)
-        written = outputs.write(
-            pieces, audio.sample_rate, Tag(segments.sources, digest), segments.samples
-        )
-        return Outcome(self.inputs[0], written, notes=audio.notes + segments.notes)
-
-    def _check_existing(self, outputs: Outputs, digest: str) -> list[Path]:
-        """Return the outputs if they are finished. Refuse to replace any without leave."""
-        existing = outputs.existing()
-        if existing and self.resume:
-            tags = {read_tag(path) for path in existing}
-            known = [tag for tag in tags if tag]
-            if all(tag.input_digest == digest for tag in known):
-                wanted = outputs.paths[: max((tag.sources for tag in known), default=2)]
-                if set(wanted) <= set(existing):
-                    return wanted
-                if None not in tags:
-                    return []  # what an interrupted run left
-        if existing and not self.overwrite:
-            raise FileExistsError(
-                errno.EEXIST, "exists already; set overwrite to replace it", str(existing[0])
+        with outputs.locked():
+            if finished := outputs.finished():  # by the run that this one waited for
+                return Outcome(self.inputs[0], finished, skipped=True)
+            outputs.check_room(segments.sources)
+            pieces = self._pieces(segments, audio.sample_rate, progress)
+            written = outputs.write(
+                pieces, segments.sources, audio.sample_rate, audio.time_reference
             )
-        return []
+        notes = [note.message for note in audio.notes] + segments.notes
+        return Outcome(self.inputs[0], written, notes=notes)
+
+    def _command_digest(self) -> str:
+        """Of all that decides the outputs, apart from the input."""
+        options = inspect.signature(as_options).bind(**self.options)
+        options.apply_defaults()
+        chosen = options.arguments | {"threads": None, "images": bool(self.images)}
+        return digest_of_text(
+            " ".join([version("mbica"), *(f"{k}={v}" for k, v in chosen.items())])
+        )
 
     def _pieces(self, segments: Segments, rate: int, progress: bool) -> Iterator[Samples]:
         with progress_bar(progress, round(segments.samples / rate), "s") as bar:
@@ -135,8 +135,8 @@ def identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def protect_inputs(outputs: Outputs, inputs: set[tuple[int, int]]) -> None:
-    for path in outputs.paths:
+def protect_inputs(stem: Path, inputs: set[tuple[int, int]]) -> None:
+    for path in source_paths(stem):
         if path.exists() and identity(path) in inputs:
             raise ValueError(f"the output {path} is also an input; choose another output folder")
 

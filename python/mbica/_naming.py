@@ -3,16 +3,18 @@
 import os
 import re
 import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from ._outputs import read_tag
+from ._notes import ChannelWarning, listing
+from ._tags import read_tag
 
 # What a folder is searched for. A file that is named outright is read whatever it is called.
 _AUDIO_SUFFIX = re.compile(
-    r"\.(3gp|aac|aif[cf]?|au|avi|bwf|caf|flac|m4[av]|mk[av]|mov|mp[34]|og[ag]|opus|rf64|sph|w64"
-    r"|wave?|webm|wma|wv)",
+    r"\.(3g[2p]|aac|e?ac3|aif[cf]?|am[br]|ape|asf|au|avi|bwf|caf|dts|dv|fl(ac|v)|m2ts|m4[abv]|mk[av]"
+    r"|mov|mp[234g]|mpeg|m?ts|mxf|og[agv]|opus|rf64|sph|tta|vob|w64|wave?|web[am]|wm[av]|wv)",
     re.IGNORECASE,
 )
 
@@ -45,13 +47,28 @@ def name_outputs(paths: Iterable[Path], out_dir: Path) -> dict[Path, Path]:
 
 
 def _recordings_in(folder: Path, out_dir: Path) -> list[Path]:
-    def is_recording(file: Path) -> bool:
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if hidden or not _AUDIO_SUFFIX.fullmatch(file.suffix) or file.is_dir():
-            return False
-        return not (file.resolve().is_relative_to(out_dir.resolve()) and read_tag(file))
+    """Warns of what it passes over, apart from hidden files and mbica's own outputs."""
+    found, skipped, visited = [], [], set()
 
-    return sorted(filter(is_recording, folder.rglob("*")))
+    def unreadable(error: OSError) -> None:
+        skipped.append(f"{error.filename} ({error.strerror})")
+
+    for parent, folders, names in os.walk(folder, onerror=unreadable, followlinks=True):
+        if (place := Path(parent).resolve()) in visited:  # links can lead in a circle
+            folders.clear()
+            continue
+        visited.add(place)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        among_outputs = place.is_relative_to(out_dir.resolve())
+        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            if not _AUDIO_SUFFIX.fullmatch(file.suffix):
+                skipped.append(str(file))
+            elif not (among_outputs and read_tag(file)):
+                found.append(file)
+    if skipped:
+        message = f"skipped {listing(skipped)}; name a file to read it whatever its suffix"
+        warnings.warn(message, ChannelWarning, stacklevel=4)
+    return sorted(found)
 
 
 def _clashes(names: dict[Path, Path]) -> list[list[Path]]:

@@ -1,119 +1,137 @@
 """The output files of one recording, which appear whole or not at all."""
 
 import errno
-import hashlib
 import os
-import re
-import uuid
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 from ._inputs import Samples
+from ._riff import float_header
+from ._tags import Tag, digest_of_text, is_truncated, is_unchanged, read_tag
 
-_LARGEST_WAV_BYTES = 2**32 - 2**16  # past this, the files are RF64
-_SET_ADD_PEAK_CHUNK = 0x1050  # a libsndfile command that soundfile does not wrap
+
+def source_paths(stem: Path) -> list[Path]:
+    return [stem.with_name(f"{stem.name}_source{n + 1}.wav") for n in range(_core.MAX_SOURCES)]
 
 
 @dataclass(frozen=True)
-class Tag:
-    """What an output's comment says of its origin. It lets a batch be resumed safely."""
-
-    sources: int
-    input_digest: str
-
-    def __str__(self) -> str:
-        return f"mbica: one of {self.sources} sources of {self.input_digest}"
-
-
-def read_tag(path: Path) -> Tag | None:
-    import soundfile
-
-    try:
-        with soundfile.SoundFile(os.fsencode(path)) as file:
-            match = re.fullmatch(r"mbica: one of (\d) sources of (\w+)", file.comment)
-    except soundfile.LibsndfileError:
-        return None
-    return Tag(int(match[1]), match[2]) if match else None
-
-
-def digest_of(paths: Sequence[Path]) -> str:
-    total = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest()[:16]
-
-
 class Outputs:
-    """`stem`_source1.wav, `stem`_source2.wav and so on."""
+    """`stem`_source1.wav, `stem`_source2.wav and so on, as one command makes them."""
 
-    def __init__(self, stem: Path) -> None:
-        numbers = range(1, _core.MAX_SOURCES + 1)
-        self.paths = [stem.with_name(f"{stem.name}_source{n}.wav") for n in numbers]
-        self._draft_prefix = f".mbica-{hashlib.sha256(os.fsencode(stem.name)).hexdigest()[:16]}"
+    stem: Path
+    input_digest: str
+    command_digest: str
+    overwrite: bool
+    resume: bool
 
-    def existing(self) -> list[Path]:
-        return [path for path in self.paths if os.path.lexists(path)]
+    def finished(self) -> list[Path]:
+        """With `resume`, the outputs if they are just what this command would make."""
+        paths = source_paths(self.stem)
+        if not self.resume or not (first := read_tag(paths[0])):
+            return []
+        wanted = paths[: first.sources]
+        whole = all((tag := self._own_tag(path)) and is_unchanged(path, tag) for path in wanted)
+        return wanted if whole else []
 
-    def write(self, pieces: Iterable[Samples], rate: int, tag: Tag, samples: int) -> list[Path]:
-        """Write pieces of the shape (sources, samples, channels), and number them loudest first."""
-        folder = self.paths[0].parent
-        folder.mkdir(parents=True, exist_ok=True)
-        for abandoned in folder.glob(f"{self._draft_prefix}-*.partial"):  # by a killed run
-            abandoned.unlink(missing_ok=True)
-        drafts = [
-            folder / f"{self._draft_prefix}-{uuid.uuid4().hex}.partial" for _ in range(tag.sources)
+    def check_room(self, sources: int) -> list[Path]:
+        """Return the files that must go, or refuse if there is no leave to replace them."""
+        doomed = [
+            path
+            for number, path in enumerate(source_paths(self.stem))
+            if os.path.lexists(path) and (number < sources or read_tag(path))
         ]
-        try:
-            energies = _write_drafts(drafts, pieces, rate, tag, samples)
-            for old in self.existing():  # so that a kill cannot leave old and new files mixed
-                old.unlink()
-            for n, path in zip(np.argsort(-energies, kind="stable"), self.paths, strict=False):
-                drafts[n].replace(path)
-        finally:
-            for draft in drafts:
-                draft.unlink(missing_ok=True)
-        return self.paths[: tag.sources]
+        for path in doomed:
+            if not self.overwrite and not (self.resume and self._is_leftover(path)):
+                other = ", and is not what this command makes" if self.resume else ""
+                message = f"exists already{other}; set overwrite to replace it"
+                raise FileExistsError(errno.EEXIST, message, str(path))
+        return doomed
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Wait for any other run on these names, and clear away what a killed one left."""
+        from filelock import FileLock
 
-def _write_drafts(
-    drafts: list[Path], pieces: Iterable[Samples], rate: int, tag: Tag, samples: int
-) -> NDArray[np.float64]:
-    """Return each source's energy."""
-    import soundfile
+        self.stem.parent.mkdir(parents=True, exist_ok=True)
+        lock = self._hidden(".lock")
+        with FileLock(lock):
+            try:
+                self._remove_drafts()
+                yield
+            finally:
+                self._remove_drafts()
+                with suppress(OSError):  # Windows keeps an open file
+                    lock.unlink()
 
-    energies = np.zeros(len(drafts))
-    with ExitStack() as stack:
-        handles = [stack.enter_context(draft.open("xb")) for draft in drafts]
-        files: list[soundfile.SoundFile] = []
-        try:
+    def write(
+        self, pieces: Iterable[Samples], sources: int, rate: int, time_reference: int | None
+    ) -> list[Path]:
+        """Under the lock, write pieces of (sources, samples, channels), numbered loudest first."""
+        drafts = [self._hidden(f"-{n}.partial") for n in range(sources)]
+        energies, crcs, samples, channels = np.zeros(sources), [0] * sources, 0, 1
+
+        def header(number: int, crc: int) -> bytes:
+            tag = Tag(sources, self.input_digest, f"source{number + 1}", self.command_digest, crc)
+            return float_header(rate, channels, samples, str(tag), time_reference)
+
+        with _naming_the_folder(self.stem.parent), ExitStack() as stack:
+            files = [stack.enter_context(draft.open("xb")) for draft in drafts]
+            for file in files:
+                file.write(header(0, 0))
             for piece in pieces:
-                channels = piece.shape[2]
-                kind = "WAV" if 4 * samples * channels < _LARGEST_WAV_BYTES else "RF64"
-                for handle in handles[len(files) :]:
-                    file = soundfile.SoundFile(
-                        handle.fileno(), "w", rate, channels, "FLOAT", format=kind, closefd=False
-                    )
-                    files.append(stack.enter_context(file))
-                    # That chunk holds the time of day, and the same input must give the same bytes.
-                    soundfile._snd.sf_command(
-                        file._file, _SET_ADD_PEAK_CHUNK, soundfile._ffi.NULL, 0
-                    )
-                    file.comment = str(tag)
-                for file, image in zip(files, piece, strict=True):
-                    file.write(image)
+                for n, image in enumerate(np.ascontiguousarray(piece, "<f4")):
+                    files[n].write(image.data)
+                    crcs[n] = zlib.crc32(image.data, crcs[n])
                 energies += np.einsum("nsc,nsc->n", piece, piece, dtype=float)
-        except soundfile.LibsndfileError:
-            raise OSError(
-                errno.EIO, "writing failed; is the disk full?", str(drafts[0].parent)
-            ) from None
-        for file, handle in zip(files, handles, strict=True):
-            file.close()
-            os.fsync(handle)
-    return energies
+                samples, channels = samples + piece.shape[1], piece.shape[2]
+            order = np.argsort(-energies, kind="stable")
+            for number, n in enumerate(order):
+                files[n].seek(0)
+                files[n].write(header(number, crcs[n]))
+                files[n].flush()
+                os.fsync(files[n])
+
+        for old in self.check_room(sources):  # so that a kill cannot leave old and new files mixed
+            old.unlink()
+        paths = source_paths(self.stem)[:sources]
+        for n, path in zip(order, paths, strict=True):
+            drafts[n].replace(path)
+        return paths
+
+    def _own_tag(self, path: Path) -> Tag | None:
+        """The file's tag, if this command wrote it under this name."""
+        tag = read_tag(path)
+        expected = self.input_digest, self.command_digest, path.stem.rpartition("_")[2]
+        return tag if tag and (tag.input_digest, tag.command_digest, tag.part) == expected else None
+
+    def _is_leftover(self, path: Path) -> bool:
+        """Whether it holds nothing but what this command will make again."""
+        if tag := self._own_tag(path):
+            return is_truncated(path) or is_unchanged(path, tag)
+        return path.is_file() and path.stat().st_size == 0
+
+    def _hidden(self, suffix: str) -> Path:
+        name = unicodedata.normalize("NFC", self.stem.name).casefold()
+        return self.stem.with_name(f".mbica-{digest_of_text(name)}{suffix}")
+
+    def _remove_drafts(self) -> None:
+        for draft in self.stem.parent.glob(self._hidden("-*.partial").name):
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming_the_folder(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.filename:
+            raise
+        message = f"writing failed ({error.strerror}); is the disk full?"
+        raise OSError(error.errno, message, str(folder)) from None

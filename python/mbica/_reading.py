@@ -1,45 +1,52 @@
-"""Audio files, decoded a piece at a time."""
+"""Recordings in files, decoded a piece at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ._inputs import Samples
+from ._notes import Note
+from ._tracks import Track, WavTrack, in_even_pieces
 
 PathLike = str | os.PathLike[str]
 
-_PIECE_SAMPLES = 1 << 16
-_CLOCK_JITTER_SECONDS = 0.05
-
 
 class AudioFiles:
-    """One recording: a single file, or several whose channels are joined in turn."""
+    """One recording: the channels of every track of every file, in order."""
 
     def __init__(self, paths: Sequence[PathLike]) -> None:
-        self.paths = [Path(path) for path in paths]
-        self.damaged: set[Path] = set()  # those in which reading has met holes
-        rates, firsts = zip(
-            *(next(_decode(path, self.damaged)) for path in self.paths), strict=True
-        )
-        if len(set(rates)) > 1:
-            raise ValueError(f"the sample rates differ: {self._list(rates, 'Hz')}; resample first")
-        self.sample_rate: int = rates[0]
-        self.channels = sum(first.shape[1] for first in firsts)
+        self._tracks: list[Track] = []
+        self._notes: list[Note] = []
+        for path in paths:
+            self._add(Path(path))
+        first = self._tracks[0]
+        if len({track.sample_rate for track in self._tracks}) > 1:
+            rates = self._list((track.sample_rate for track in self._tracks), "Hz")
+            raise ValueError(f"the sample rates differ: {rates}; resample first")
+        self.sample_rate, self.time_reference = first.sample_rate, first.time_reference
+        self.channels = sum(track.channels for track in self._tracks)
 
     def pieces(self) -> Iterator[Samples]:
         """Decode from the start: (samples, channels) each."""
-        lengths = np.zeros(len(self.paths), np.int64)
-        for decoded in zip_longest(*(_decode(path, self.damaged) for path in self.paths)):
-            lengths += [len(item[1]) if item else 0 for item in decoded]
-            if lengths.min() == lengths.max():
-                yield np.hstack([piece for _, piece in decoded])
-        if lengths.min() < lengths.max():
+        lengths = np.zeros(len(self._tracks), np.int64)
+        for pieces in zip_longest(*(in_even_pieces(track.pieces()) for track in self._tracks)):
+            sizes = [0 if piece is None else len(piece) for piece in pieces]
+            lengths += sizes
+            joined, first = np.zeros((max(sizes), self.channels), np.float32), 0
+            for track, piece, size in zip(self._tracks, pieces, sizes, strict=True):
+                joined[:size, first : first + track.channels] = piece if size else 0
+                first += track.channels
+            yield joined
+        if len({track.path for track in self._tracks}) > 1 and lengths.min() < lengths.max():
             raise ValueError(
                 f"the lengths differ: {self._list(lengths, 'samples')}; trim them first"
+            )
+        if not lengths.any():
+            raise ValueError(
+                f"{self._tracks[0].path} is too short or damaged: it yields no samples"
             )
 
     def read(self, most_samples: int | None = None) -> Samples:
@@ -53,67 +60,26 @@ class AudioFiles:
         return np.concatenate(kept)[:most_samples]
 
     @property
-    def notes(self) -> list[str]:
-        return [
-            f"{path} is damaged; what could not be decoded is left out"
-            for path in sorted(self.damaged)
-        ]
+    def notes(self) -> list[Note]:
+        """Complete once the recording has been read to its end."""
+        return list(dict.fromkeys(self._notes + [n for track in self._tracks for n in track.notes]))
+
+    def _add(self, path: Path) -> None:
+        if wav := WavTrack.open(path):
+            self._tracks.append(wav)
+            return
+        from ._ffmpeg import open_tracks  # slow to import
+
+        tracks, notes = open_tracks(path)
+        if len(tracks) > 1:
+            channels = sum(track.channels for track in tracks)
+            message = (
+                f"{path} has {len(tracks)} audio tracks, taken in order as {channels} channels"
+            )
+            notes.append(Note("tracks", message))
+        self._tracks += tracks
+        self._notes += notes
 
     def _list(self, values: Iterable[int], unit: str) -> str:
-        pairs = zip(self.paths, values, strict=True)
-        return ", ".join(f"{path} has {value} {unit}" for path, value in pairs)
-
-
-def _decode(path: Path, damaged: set[Path]) -> Iterator[tuple[int, Samples]]:
-    """Yield the sample rate with each piece. All pieces but the last are equally long."""
-    import av
-
-    with path.open("rb") as file:
-        if file.read(4) == b"RIFX":  # FFmpeg misreads some of these without a word
-            raise ValueError(f"{path} is big-endian WAV (RIFX); save it as ordinary WAV or FLAC")
-    empty = True
-    try:
-        # Whatever its name or its content says, nothing but local files is opened.
-        with av.open(
-            f"file:{path.absolute()}",
-            options={"protocol_whitelist": "file"},
-            metadata_errors="ignore",
-        ) as container:
-            stream = container.streams.best("audio")
-            if not isinstance(stream, av.AudioStream):
-                raise ValueError(f"{path} has no audio track")
-            # FFmpeg's threads would outlive this call, and hang a child that is forked later.
-            stream.codec_context.thread_count = 1
-            converter = av.AudioResampler(format="flt", frame_size=_PIECE_SAMPLES, threads=1)
-            for decoded in chain(
-                _frames(container.demux(stream), lambda: damaged.add(path)), [None]
-            ):
-                for frame in converter.resample(decoded):
-                    empty = False
-                    samples = np.asarray(frame.to_ndarray(), np.float32)
-                    yield frame.sample_rate, samples.reshape(frame.samples, -1)
-    except av.FFmpegError as error:
-        raise ValueError(f"{path} is damaged or is not audio ({error.strerror})") from None
-    if empty:
-        raise ValueError(f"{path} is too short or damaged: it yields no samples")
-
-
-def _frames(packets: Iterable[Any], report_damage: Callable[[], None]) -> Iterator[Any]:
-    """Decode all that can be, as a player would: a recorder that died leaves a torn last packet."""
-    import av
-
-    first_offset_s, offset_s, decoded_s = None, 0.0, 0.0
-    for packet in packets:
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            report_damage()
-            continue
-        for frame in frames:
-            offset_s = offset_s if frame.time is None else frame.time - decoded_s
-            first_offset_s = offset_s if first_offset_s is None else first_offset_s
-            decoded_s += frame.samples / frame.sample_rate
-            yield frame
-    # FFmpeg passes over some holes in silence, and only the timestamps show them.
-    if offset_s - (first_offset_s or 0) > _CLOCK_JITTER_SECONDS:
-        report_damage()
+        pairs = zip(self._tracks, values, strict=True)
+        return ", ".join(f"{track.path} has {value} {unit}" for track, value in pairs)

@@ -6,10 +6,6 @@ from . import _core
 from ._inputs import Samples, Spectra
 
 
-class ChannelWarning(UserWarning):
-    """Part of a recording was left out: a dead or duplicated channel, or a damaged stretch."""
-
-
 @dataclass(frozen=True)
 class Settings:
     """What a separation used. Lengths are in samples."""

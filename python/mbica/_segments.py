@@ -15,6 +15,7 @@ from ._talkers import Talkers
 _SEGMENT_SECONDS = 12
 _SHORTEST_SECONDS = 5
 _LONGEST_SECONDS = 30  # a recording up to this long is one segment, just as in `separate`
+_MOST_VALUES = 1 << 26  # in the images of one segment, at high rates from many microphones
 _FADE_SECONDS = 0.125  # neighbouring segments share this much, and cross-fade over it
 
 
@@ -75,9 +76,16 @@ class Segments:
         pending: list[Samples] = []
         for piece in self._read():
             pending.append(piece)
-            while sum(map(len, pending)) > _LONGEST_SECONDS * self._rate:
+            channels = piece.shape[1]
+            most = _MOST_VALUES // (channels * min(channels, _core.MAX_SOURCES))
+            while sum(map(len, pending)) > min(_LONGEST_SECONDS * self._rate, most + most // 2):
                 ahead = np.concatenate(pending)
-                length = choose_length(ahead)
+                fits = len(ahead) > _LONGEST_SECONDS * self._rate
+                length = (
+                    min(most, choose_length(ahead))
+                    if fits
+                    else min(most, _SEGMENT_SECONDS * self._rate)
+                )
                 yield ahead[: length + overlap]
                 pending = [ahead[length:]]
         yield np.concatenate(pending)

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from . import _core, _reference
 from ._inputs import Samples, Spectra, as_int, as_mixture, as_options, as_samples
-from ._result import ChannelWarning, Result, Settings
+from ._notes import ChannelWarning
+from ._result import Result, Settings
 from ._scaling import images_of
 from ._selection import select_bins
 from ._stft import Stft

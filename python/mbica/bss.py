@@ -20,6 +20,7 @@ Complex = NDArray[np.complexfloating[Any, Any]]
 Callback = Callable[[Complex], object]
 
 _ITERATIONS_PER_CALLBACK = 10
+_WIDEST_ENERGY = 1e18
 
 
 def auxiva(
@@ -56,7 +57,7 @@ def auxiva(
         raise ValueError(f"model must be laplace or gauss, not {model!r}")
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     start = _starting_filters(x, n_src, W0, init_eig)
-    method = _core.Auxiva(x.astype(np.complex64, copy=False), start, model == "gauss", threads)
+    method = _core.Auxiva(_in_range(x), start, model == "gauss", threads)
     return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
 
 
@@ -81,7 +82,7 @@ def ilrma(
         raise ValueError(f"n_components must be from 1 to {_core.MAX_COMPONENTS}, not {components}")
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     start = _starting_filters(x, n_src, W0, principal=False)
-    method = _core.Ilrma(x.astype(np.complex64, copy=False), start, components, threads)
+    method = _core.Ilrma(_in_range(x), start, components, threads)
     return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
 
 
@@ -102,7 +103,7 @@ def fdica(
     as_options("submbica", lateral_bins=lateral_bins, subsample=subsample)
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     matrices = _core.estimate_as_in_paper(
-        x.astype(np.complex64, copy=False),
+        _in_range(x),
         as_optional_int("n_src", n_src),
         select_bins(int(lateral_bins), int(subsample)),
         threads,
@@ -120,8 +121,8 @@ def projection_back(
     Y is (frames, bins, sources) and ref is (frames, bins). The clips bound the gains' magnitudes.
     """
     y = np.asarray(Y)
-    overlap = np.einsum("tkn,tk->kn", y, np.conj(ref))
-    power = np.einsum("tkn,tkn->kn", y, y.conj()).real
+    overlap = np.einsum("tkn,tk->kn", y, np.conj(ref), dtype=complex)
+    power = np.einsum("tkn,tkn->kn", y, y.conj(), dtype=complex).real
     gains: Complex = np.divide(overlap, power, out=np.ones(power.shape, y.dtype), where=power > 0)
     size = np.abs(gains)
     clipped = np.maximum(np.minimum(size, np.inf if clip_up is None else clip_up), clip_down or 0)
@@ -140,6 +141,14 @@ def _as_spectra(spectra: ArrayLike) -> Complex:
     return np.ascontiguousarray(x, np.complex64 if single else np.complex128)
 
 
+def _in_range(x: Complex) -> NDArray[np.complex64]:
+    """In single precision, at a level whose powers fit. Filters for one level suit any other."""
+    if not 1 / _WIDEST_ENERGY < np.vdot(x, x).real < _WIDEST_ENERGY and x.size:
+        peak = np.abs(x.view(x.real.dtype)).max()
+        x = x / peak if 0 < peak < np.inf else x
+    return x.astype(np.complex64, copy=False)
+
+
 def _starting_filters(
     x: Complex, n_src: int | None, given: ArrayLike | None, principal: bool
 ) -> NDArray[np.complex64]:
@@ -148,6 +157,7 @@ def _starting_filters(
     if not 1 <= sources <= channels:
         raise ValueError(f"n_src must be from 1 to the {channels} channels, not {sources}")
     if given is None and principal:
+        x = _in_range(x).astype(complex)
         directions = np.linalg.eigh(x.transpose(1, 2, 0) @ x.conj().swapaxes(0, 1)).eigenvectors
         given = directions[..., -sources:].conj().swapaxes(1, 2)
     start = np.empty((bins, sources, channels), np.complex64)

@@ -1,5 +1,9 @@
+import re
+import subprocess
+import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -53,3 +57,41 @@ def read_all(paths):
 
 def relative_error(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+def peak_mb(*arguments):
+    """The most memory that the command line holds, C++ included, in a process of its own."""
+    program = (
+        "import runpy, atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
+        "runpy.run_module('mbica', run_name='__main__')"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program, *map(str, arguments)], text=True
+    )
+    return int(re.search(r"VmHWM:\s*(\d+)", printed)[1]) / 1000
+
+
+def encode(path, tracks, rate, codec, video=None, start_s=0, **stream_options):
+    """Write (samples, channels) tracks through FFmpeg, after any black picture."""
+    with av.open(str(path), "w") as file:
+        picture = video and file.add_stream(video, 25, width=720, height=576)
+        streams = [
+            file.add_stream(codec, rate, layout=f"{t.shape[1]}c", **stream_options) for t in tracks
+        ]
+        for number in range(int(25 * (start_s + len(tracks[0]) / rate)) if video else 0):
+            frame = av.VideoFrame.from_ndarray(np.zeros((864, 720), np.uint8), "yuv420p")
+            frame.pts = number
+            file.mux(picture.encode(frame))
+        if video:
+            file.mux(picture.encode())
+        for start in [*range(0, len(tracks[0]), rate // 25), None]:
+            for stream, track in zip(streams, tracks, strict=True):
+                frame = None
+                if start is not None:
+                    piece = np.ascontiguousarray(track[start : start + rate // 25], np.float32)
+                    frame = av.AudioFrame.from_ndarray(
+                        piece.reshape(1, -1), "flt", f"{track.shape[1]}c"
+                    )
+                    frame.sample_rate, frame.pts = rate, start + round(start_s * rate)
+                file.mux(stream.encode(frame))
+    return Path(path)

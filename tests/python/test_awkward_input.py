@@ -188,7 +188,28 @@ def test_any_request_gives_a_finite_result_or_a_value_error(seed):
             continue
         separated += 1
         assert np.isfinite(result.images).all() and np.isfinite(result.demixing).all()
+        peak = np.abs(mixture).max()
+        assert np.abs(result.images).max() <= 2 * peak
         if result.settings.wiener_length:
-            peak = max(np.abs(mixture).max(), np.abs(result.images).max())
             np.testing.assert_allclose(result.images.sum(axis=0), mixture, atol=1e-4 * peak)
     assert separated > 15
+
+
+@pytest.mark.parametrize("method", ["auto", "submbica"])
+def test_a_hop_as_long_as_the_window_still_separates(talk, method):
+    options = {"method": method, "window_length": 4096, "hop_length": 4096}
+    images = mbica.separate(talk.mixture, talk.rate, **options).images
+    assert np.abs(images).max() < np.abs(talk.mixture).max()
+    assert sdr_db(talk.images, images) > 6
+
+
+def test_sources_that_cancel_in_the_mixture_stay_within_twice_its_peak():
+    # Nearly parallel mixing: the true images are a hundred times as loud as their sum at the end.
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 200_000)) * rng.exponential(size=(2, 100)).repeat(2000, axis=1)
+    a[-70_000:] = 3 * rng.normal(size=70_000)
+    b[-70_000:] = -a[-70_000:]
+    mixture = np.outer(a, [1, 1]) + np.outer(b, [1, 1.01])
+    images = mbica.separate(mixture, 16000, method="fdica").images
+    assert np.abs(images[:, -20_000:]).max() <= 2 * np.abs(mixture[-60_000:]).max()
+    np.testing.assert_allclose(images.sum(axis=0), mixture, atol=1e-3)

@@ -29,7 +29,8 @@ def test_inputs_with_the_same_name_never_collide(recording, talk):
     for gain, name in enumerate(names, 1):
         recording(name, talk.mixture[:16000] * gain)
     Path("b/notes.txt").write_text("not audio")
-    outcomes = mbica.separate_files(["a/x.wav", "b", "c", "b/../a/x.wav"], "out")
+    with pytest.warns(mbica.ChannelWarning, match="skipped b/notes.txt"):
+        outcomes = mbica.separate_files(["a/x.wav", "b", "c", "b/../a/x.wav"], "out")
     assert len({name.lower() for name in files_in("out")}) == 2 * len(names) == 2 * len(outcomes)
     for outcome in outcomes:
         expected = talk.mixture[:16000, 0] * (names.index(str(outcome.input)) + 1)
@@ -96,3 +97,15 @@ def test_on_a_dask_cluster(recording, clean):
 
     with Client(n_workers=2, processes=True, host="127.0.0.1", dashboard_address=None) as client:
         check_executor(client.get_executor(pure=False), recording, clean)
+
+
+def test_a_search_follows_links_and_says_what_it_skipped(recording):
+    names = [f"in/a.{suffix}" for suffix in ("amb", "mts", "mxf", "ts", "wmv")]
+    for name in [*names, "elsewhere/b.wav", "in/c.xyz"]:
+        recording(name)
+    Path("in/link").symlink_to("../elsewhere")
+    Path("in/circle").symlink_to(".")
+    with pytest.warns(mbica.ChannelWarning, match="skipped in/c.xyz;"):
+        outcomes = mbica.separate_files("in", "out")
+    assert [str(outcome.input) for outcome in outcomes] == [*names, "in/link/b.wav"]
+    assert all(outcome.outputs for outcome in outcomes)

@@ -114,3 +114,10 @@ def test_projection_back_matches(x, clips):
 def test_bad_input_is_refused(x, call, words):
     with pytest.raises(ValueError, match=words):
         call(x)
+
+
+@pytest.mark.parametrize("method", [bss.auxiva, bss.ilrma, bss.fdica])
+@pytest.mark.parametrize(("scale", "dtype"), [(1e25, "c8"), (1e-25, "c8"), (1e150, "c16")])
+def test_the_level_does_not_matter(x, method, scale, dtype):
+    found = method((x[..., :2] * scale).astype(dtype)).astype(complex) / scale
+    assert relative_error(found, method(x[..., :2])) < 0.02

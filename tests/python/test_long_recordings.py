@@ -1,4 +1,3 @@
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +5,8 @@ import pytest
 import soundfile
 
 import mbica
-from conftest import read_all, relative_error
-from mbica import _outputs
+from conftest import peak_mb, read_all, relative_error
+from mbica import _riff, _tags
 from scenes import RATE, mix, room, sdr_db, voices
 
 
@@ -68,14 +67,19 @@ def test_seams_add_no_clicks(recording):
 
 
 def test_memory_does_not_grow_with_length(recording, talk):
-    peaks = []
-    for repeats in (12, 48):
-        path = recording(f"{repeats}.wav", np.tile(talk.mixture, (repeats, 1)))
-        tracemalloc.start()
-        mbica.separate_file(path, "out", threads=1)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    paths = [recording(f"{n}.wav", np.tile(talk.mixture, (n, 1))) for n in (24, 144)]
+    short, long = (peak_mb("separate", path, "-o", "out") for path in paths)
+    assert long < short + 30  # the long one's samples alone take 92 MB
+
+
+def test_many_channels_at_the_highest_rate_fit_in_memory(recording):
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((30 * 384_000, 2), np.float32)
+    noise *= rng.exponential(size=(120, 2)).astype(np.float32).repeat(96_000, axis=0) / 50
+    mixture = noise @ rng.normal(size=(2, 8)).astype(np.float32)
+    mixture += rng.random(mixture.shape, np.float32) / 1000
+    path = recording(samples=mixture, rate=384_000)
+    assert peak_mb("separate", path, "-o", "out") < 3000
 
 
 def test_a_stretch_that_cannot_be_separated_is_reported(recording, talk):
@@ -103,8 +107,11 @@ def test_a_late_nan_is_refused_before_anything_is_written(recording, talk):
 
 
 def test_outputs_too_large_for_wav_are_rf64(recording, clean, monkeypatch):
-    monkeypatch.setattr(_outputs, "_LARGEST_WAV_BYTES", 1000)
+    monkeypatch.setattr(_riff, "_LARGEST_WAV_BYTES", 1000)
     written = mbica.separate_file(recording(), "out")
     assert soundfile.info(written[0]).format == "RF64"
-    assert _outputs.read_tag(written[0]).sources == 2
+    assert _tags.read_tag(written[0]).sources == 2
     assert np.array_equal(read_all(written), clean.sources)
+    before = written[0].read_bytes()
+    assert b"PEAK" not in before[:400]  # which would hold the time of day
+    assert mbica.separate_file("talk.wav", "again")[0].read_bytes() == before

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import mbica
-from conftest import in_room
+from conftest import in_room, peak_mb
 from mbica.metrics import bss_eval_images, pesq
 
 
@@ -48,3 +48,18 @@ def test_pesq_ranks_truth_separation_and_mixture(talk, clean):
     )
     np.testing.assert_allclose(best, 4.64, atol=0.01)
     assert (found > worst + 1).all()
+
+
+@pytest.mark.parametrize("gain", [0, 1e-4])
+def test_pesq_counts_what_an_estimate_has_lost(talk, gain):
+    reference = np.tile(talk.images[:1, :, 0], 8)
+    estimate = reference * np.repeat([1, gain], reference.shape[1] // 2)
+    assert pesq(reference, estimate, talk.rate) == pytest.approx((4.64 + 1) / 2, abs=0.01)
+
+
+def test_evaluating_files_takes_no_more_memory_for_longer_ones(recording, talk):
+    def measure(repeats):
+        a, b = (recording(f"{n}.wav", np.tile(talk.images[n], (repeats, 1))) for n in (0, 1))
+        return peak_mb("evaluate", "--reference", a, b, "--estimate", b, a)
+
+    assert measure(60) < measure(2) + 20  # the long ones' samples take 150 MB

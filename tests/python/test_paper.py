@@ -57,8 +57,13 @@ def test_cpp_follows_numpy_step_by_step(sources, lateral):
     for stage, (expected, where) in reference_stages(x, sources, blocks).items():
         spectra = x.transpose(2, 0, 1).astype(np.complex64)
         found = _core.estimate_as_in_paper(spectra, None, blocks, 1, getattr(_core.Stage, stage))
-        pairs = zip(found.demixing.transpose(2, 0, 1)[where], expected[where], strict=True)
-        assert np.quantile([relative_error(*pair) for pair in pairs], 0.8) < 0.01, stage
+        rows, expected = found.demixing.transpose(2, 0, 1)[where], expected[where]
+        # FastICA flips each row's sign in every round, so one round more or less shows there alone.
+        signs = np.sign(np.sum(rows * expected.conj(), axis=2, keepdims=True).real)
+        errors = np.array(
+            [relative_error(*pair) for pair in zip(signs * rows, expected, strict=True)]
+        )
+        assert errors.max() < 0.01, stage
 
 
 @pytest.mark.parametrize("method", ["fdica", "mbica", "submbica"])

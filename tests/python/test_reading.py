@@ -27,20 +27,7 @@ def test_formats_are_read_as_soundfile_reads_them(recording, format, subtype):
     path = recording("sound", subtype=subtype, format=format)
     audio = AudioFiles([path])
     np.testing.assert_allclose(audio.read(), soundfile.read(path)[0], atol=1e-5)
-    assert not audio.damaged
-
-
-@pytest.mark.parametrize(
-    ("format", "subtype"), [("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")]
-)
-def test_a_damaged_file_is_separated_as_far_as_it_goes_and_reported(recording, format, subtype):
-    path = recording("sound", subtype=subtype, format=format)
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2 : len(content) // 2 + 2000] = bytes(2000)
-    path.write_bytes(content)
-    with pytest.warns(mbica.ChannelWarning, match="sound is damaged"):
-        written = mbica.separate_file(path, "out")
-    assert 60_000 < soundfile.info(written[0]).frames < 80_000
+    assert not audio.notes
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 3), (44100, 9), (192000, 32)])
@@ -62,7 +49,7 @@ def test_what_phones_and_cameras_save_separates(talk, tmp_path, name):
         frame.sample_rate, frame.pts = talk.rate, 0
         file.mux(audio.encode(frame) + audio.encode())
     images = read_all(mbica.separate_file(tmp_path / name, tmp_path, images=True))
-    assert sdr_db(talk.images, images[:, : len(talk.mixture)]) > 14
+    assert sdr_db(talk.images, images) > 14
 
 
 @pytest.mark.parametrize(
@@ -104,7 +91,7 @@ def test_joined_files_equal_one_file_and_mismatches_are_named(recording, talk, c
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(b"", "not audio"), (b"hello" * 99, "not audio"), (b"RIFX", "big-endian")],
+    [(b"", "not audio"), (b"hello" * 99, "not audio"), (b"RIFX", "not audio")],
 )
 def test_other_files_are_refused(tmp_path, content, words):
     (tmp_path / "x.wav").write_bytes(content)
@@ -112,9 +99,7 @@ def test_other_files_are_refused(tmp_path, content, words):
         mbica.separate_file(tmp_path / "x.wav", tmp_path)
 
 
-PUBLIC = sorted(
-    p for p in (ROOT.parent / "shared/formats").glob("*.[wf][al][va]*") if "-be" not in p.name
-)
+PUBLIC = sorted(p for p in (ROOT.parent / "shared/formats").glob("*.[wf][al][va]*"))
 
 
 @pytest.mark.parametrize("path", PUBLIC, ids=lambda path: path.name)

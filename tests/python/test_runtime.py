@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -127,3 +128,48 @@ def test_wide_instructions_stay_inside_the_dispatched_kernels():
         if dispatched:  # the linker could hand any other shared symbol to the baseline code
             shared = subprocess.check_output(["nm", "-C", "-g", "--defined-only", path], text=True)
             assert re.fullmatch(r"\w+ D mbica::detail::avx\d+::kKernels\n", shared)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "mbica.separate(x, rate, threads=1)",
+        "mbica.separate(x, rate, threads=2)",
+        "stream.process(x[:2000])",
+        "mbica.bss.auxiva(x.reshape(200, -1, 2))",
+    ],
+)
+def test_the_interpreter_can_exit_while_a_daemon_thread_is_inside(call):
+    program = f"""
+import threading, time, mbica
+x, rate, _ = mbica.example.load()
+stream = mbica.Stream(rate)
+def work():
+    while True: {call}
+class Slow:
+    def __del__(self, sleep=time.sleep): sleep(0.1)  # gives the threads time to want the GIL
+slow = Slow()
+for _ in range(3): threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (run.returncode, run.stderr) == (0, b"")
+
+
+def test_everything_runs_on_the_small_stack_of_an_audio_thread():
+    program = """
+import threading, numpy as np, mbica
+def work():
+    for channels in (5, 8, 9, 32):
+        x = np.random.default_rng(0).normal(size=(16000, channels)) ** 3
+        spectra = x.reshape(400, -1, channels)
+        mbica.bss.auxiva(spectra, n_iter=1, threads=1)
+        mbica.bss.ilrma(spectra, n_iter=1, n_components=256, threads=1)
+        for method in ("auto", "mbica"):
+            mbica.separate(x, 8000, method=method, n_sources=min(channels, 8), threads=1)
+    mbica.Stream(8000, 8, 4).process(np.tile(x[:, :8], (2, 1)))
+    print("done")
+threading.stack_size(128 << 10)
+threading.Thread(target=work).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"done\n"

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.fft import rfft
 from scipy.signal import get_window
 
+from conftest import relative_error
 from mbica import _core
 from mbica._stft import Stft
 
@@ -34,3 +36,17 @@ def test_frames_are_windowed_transforms_with_zeros_outside():
     expected = [np.fft.rfft(padded[s + 64 : s + 128] * get_window("hamming", 64)) for s in starts]
     found = Stft([signal], _core.Window.hamming, 64, 16).analyse(starts)[0]
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernels", ["baseline", "avx2", "avx512"])
+def test_the_fft_matches_scipys_at_every_kind_of_length(monkeypatch, kernels):
+    if not _core.has_kernels(kernels):
+        pytest.skip(f"this processor has no {kernels}")
+    monkeypatch.setenv("MBICA_KERNELS", kernels)
+    rng = np.random.default_rng(0)
+    for length in [*range(16, 70), *range(96, 1700, 32), 509, 4001, 6144, 48_000, 65_537, 1 << 19]:
+        signal = rng.normal(size=(1, length)).astype(np.float32)
+        stft = Stft([signal], _core.Window.hamming, length, length // 2)
+        expected = rfft(signal[0] * get_window("hamming", length))
+        assert relative_error(stft.analyse(np.array([0]))[0, 0], expected) < 1e-6, length
+        assert relative_error(stft.filter(1, lambda spectra: spectra), signal) < 1e-6, length

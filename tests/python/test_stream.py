@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter1d
 
 import mbica
 from conftest import relative_error
@@ -108,3 +109,32 @@ def test_bad_input_is_refused():
         mbica.Stream(RATE, 5)
     with pytest.raises(ValueError, match=r"\(samples, 2\)"):
         mbica.Stream(RATE).process(np.zeros((2, 160)))
+
+
+def odd_sound(rng, speech):
+    """A few seconds of something that teaches a stream the wrong filters."""
+    time = np.arange(len(speech))[:, None]
+    return [
+        speech[:, [0, 0]],
+        0.1 * np.sin(2 * np.pi * 1000 / RATE * time) * [1, 1],
+        0.1 * np.sin(rng.uniform(0, 3) * time + [0, 1]),
+        speech * [1, 0] + rng.normal(0, 1e-5, speech.shape),
+        speech * [1e-4, 1],
+        speech * 1e-6,
+        speech * 1e3,
+        np.sign(speech),
+        speech[:, [0, 0]] + 1e-4 * speech[:, ::-1],
+    ]
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_whatever_came_before_the_output_stays_within_twice_the_recent_peak(scene, seed):
+    rng = np.random.default_rng(seed)
+    sounds = odd_sound(rng, scene.mixture[: 8 * RATE])
+    later = sounds[rng.integers(len(sounds))][: 2 * RATE]
+    mixture = np.concatenate([sounds[seed], scene.mixture[: 3 * RATE], later, scene.mixture[:RATE]])
+    output = mbica.Stream(RATE).process(mixture)
+    recent = maximum_filter1d(
+        np.abs(mixture).max(axis=1), RATE // 2 + 1, origin=RATE // 4, mode="constant"
+    )
+    assert (np.abs(output) <= 2 * recent).all()

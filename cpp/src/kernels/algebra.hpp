@@ -6,8 +6,6 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kMostChannels = 32;
-
 struct Complex {
   Vec re, im;
 };
@@ -84,7 +82,7 @@ void store_row(Strip matrix, int row, const Row<Size>& values) {
 template <class Size>
 struct Matrix {
   int rows;
-  Row<Size> at[Size::kCapacity];
+  Array<Row<Size>, Size::kCapacity> at;
 
   template <class AnyStrip>
   Matrix(Size n, int row_count, AnyStrip strip) : rows(row_count) {
@@ -149,7 +147,7 @@ inline void make_unitary(Matrix<FixedSize<2>>& w) {
 template <class Size>
 struct Hermitian {
   Size n;
-  Vec packed[Size::kCapacity * Size::kCapacity];
+  Array<Vec, Size::kCapacity * Size::kCapacity> packed;
 
   Complex operator()(int i, int j) const {
     if (i == j) return {packed[i * n + i], Vec{}};
@@ -177,7 +175,7 @@ template <class Size>
 Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
   const Size n = row.n;
   const Vec least_pivot = 1e-7f * matrix.trace() + 1e-12f;
-  Complex upper[Size::kCapacity][Size::kCapacity];  // the diagonal holds reciprocals
+  Array<Complex[Size::kCapacity], Size::kCapacity> upper;  // the diagonal holds reciprocals
   for (int i = 0; i < n; ++i) {
     for (int j = i; j < n; ++j) {
       Complex rest = matrix(i, j);

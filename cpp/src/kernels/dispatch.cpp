@@ -4,8 +4,12 @@
 #include <string_view>
 
 #include "kernels.hpp"
+#include "mbica/options.hpp"
 
 namespace mbica::detail {
+
+static_assert(kMostChannels == kMaxChannels && kMostSources == kMaxSources);
+static_assert(kMaxStreamChannels <= kMostSources, "larger matrices would allocate");
 
 namespace baseline {
 extern const Kernels kKernels;

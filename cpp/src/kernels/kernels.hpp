@@ -37,6 +37,9 @@ constexpr int kNeighbours = 6;
 // Microphones that a spatial signature looks at: their products fill one Lanes.
 constexpr int kSignatureChannels = 4;
 
+// What the kernels have room for.
+constexpr int kMostChannels = 32;
+constexpr int kMostSources = 8;
 constexpr int kMostComponents = 256;
 
 // One source's share of the low-rank model, variance = bases * activations.

@@ -91,14 +91,14 @@ class OutputPower {
 
  private:
   Size n_;
-  Vec factors_[Size::kCapacity * Size::kCapacity];
+  Array<Vec, Size::kCapacity * Size::kCapacity> factors_;
 };
 
 // The mean over columns t of weight(t) z z^H.
 template <class Size, class Weight>
 Hermitian<Size> weighted_covariance(const Columns<Size>& columns, Weight weight) {
   const int entries = columns.n * columns.n;
-  Vec sums[Size::kCapacity * Size::kCapacity];
+  Array<Vec, Size::kCapacity * Size::kCapacity> sums;
   for (int i = 0; i < entries; ++i) sums[i] = Vec{};
   for (int t = 0; t < columns.count; ++t) {
     const Vec factor = weight(t);

@@ -73,7 +73,7 @@ void low_rank_fit(Products products, const Lanes* row, LowRankModel model) {
     const Strip bases = strip(model.bases), sums = strip(model.activation_sums);
     with_size<kMostComponents>(model.components, [&](auto components) {
       model.components = components;
-      Vec above[components.kCapacity], below[components.kCapacity];
+      Array<Vec, components.kCapacity> above, below;
       for (int c = 0; c < components; ++c) above[c] = Vec{}, below[c] = splat(kTiny);
       for (std::ptrdiff_t t = 0; t < columns.count; ++t) {
         const Vec precision = low_rank_precision(model, bases, t);

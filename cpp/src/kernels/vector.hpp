@@ -86,6 +86,31 @@ void for_strips(Body body) {
   for (int lane = 0; lane < kLanes; lane += kWidth) body(StripPicker{lane});
 }
 
+// Audio hosts give threads as little as 128 kB of stack, so matrices for more than kMostSources
+// channels live on the heap. Only the drop-in methods have those.
+constexpr std::size_t kLargestOnStack = 12 << 10;
+
+template <class T, int Count, bool OnStack = sizeof(T) * Count <= kLargestOnStack>
+struct Array {
+  T values[Count];
+  T& operator[](int i) { return values[i]; }
+  const T& operator[](int i) const { return values[i]; }
+};
+
+template <class T, int Count>
+class Array<T, Count, false> {
+ public:
+  Array() = default;
+  Array(const Array& other) { *held_ = *other.held_; }
+  Array& operator=(const Array&) = delete;
+  ~Array() { delete held_; }
+  T& operator[](int i) { return (*held_)[i]; }
+  const T& operator[](int i) const { return (*held_)[i]; }
+
+ private:
+  Array<T, Count, true>* held_ = new Array<T, Count, true>;
+};
+
 // A matrix size, known at compile time where that pays.
 template <int N>
 struct FixedSize {
@@ -100,15 +125,18 @@ struct AnySize {
   operator int() const { return value; }
 };
 
-template <int Capacity = 8, class Body>
+template <int Capacity = kMostSources, class Body>
 void with_size(int size, Body body) {
   if (size == 2) return body(FixedSize<2>{});
   if (size == 3) return body(FixedSize<3>{});
   if (size == 4) return body(FixedSize<4>{});
+  if constexpr (Capacity > kMostSources) {
+    if (size <= kMostSources) return body(AnySize<kMostSources>{size});
+  }
   body(AnySize<Capacity>{size});
 }
 
-template <int Capacity = 8, class Body>
+template <int Capacity = kMostSources, class Body>
 void for_strips(int size, Body body) {
   with_size<Capacity>(size,
                       [&](auto n) { for_strips([&](StripPicker strip) { body(n, strip); }); });

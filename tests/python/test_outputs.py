@@ -1,0 +1,85 @@
+"""Finished work is neither destroyed nor wrongly trusted."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import mbica
+from conftest import read_all
+from mbica._tags import digest_of_files
+
+
+def contents(folder="out"):
+    return {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
+
+
+@pytest.mark.parametrize("flags", [[], ["--overwrite"], ["--resume"]])
+def test_runs_at_once_on_one_name_leave_one_whole_result(recording, talk, flags):
+    recording(samples=np.tile(talk.mixture, (20, 1)))
+    mbica.separate_file("talk.wav", "alone")
+    command = [sys.executable, "-m", "mbica", "separate", "talk.wav", "-o", "out", *flags]
+    runs = [subprocess.Popen(command) for _ in range(3)]
+    assert sorted(run.wait() for run in runs) == ([0, 0, 0] if flags else [0, 1, 1])
+    assert contents() == contents("alone")
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 1000, -4])
+def test_resume_makes_again_what_was_cut_off(recording, kept_bytes):
+    damaged = mbica.separate_file(recording(), "out")[1]
+    expected = contents()
+    damaged.write_bytes(damaged.read_bytes()[:kept_bytes])
+    assert not mbica.separate_files("talk.wav", "out", resume=True)[0].skipped
+    assert contents() == expected
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda first, second: b"my notes",
+        lambda first, second: first,
+        lambda first, second: second[:5000] + b"edit" + second[5004:],
+    ],
+)
+def test_resume_neither_keeps_nor_replaces_other_files(recording, change):
+    first, second = mbica.separate_file(recording(), "out")
+    second.write_bytes(change(first.read_bytes(), second.read_bytes()))
+    before = contents()
+    with pytest.raises(FileExistsError, match="not what this command makes"):
+        mbica.separate_file("talk.wav", "out", resume=True)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("options", [{"images": True}, {"method": "fdica"}, {"linear": True}])
+def test_resume_compares_options_but_not_threads(recording, options):
+    mbica.separate_file(recording(), "out", threads=1)
+    assert mbica.separate_files("talk.wav", "out", resume=True, method="auto")[0].skipped
+    with pytest.raises(FileExistsError):
+        mbica.separate_file("talk.wav", "out", resume=True, **options)
+
+
+def test_outputs_of_the_first_release_are_ours_and_need_leave(recording, talk):
+    path = recording()
+    Path("out").mkdir()
+    for number in (1, 2, 3):  # just as that release wrote them
+        with soundfile.SoundFile(
+            f"out/talk_source{number}.wav", "w", talk.rate, 1, "FLOAT"
+        ) as file:
+            file.comment = f"mbica: one of 3 sources of {digest_of_files([path])}"
+            file.write(talk.mixture[:, 0])
+    before = contents()
+    [outcome] = mbica.separate_files(".", "out", resume=True)  # they are no inputs
+    assert "exists already" in outcome.error and contents() == before
+    mbica.separate_file(path, "out", overwrite=True)
+    assert list(contents()) == ["talk_source1.wav", "talk_source2.wav"]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_users_own_file_with_a_higher_number_stays(recording, clean, overwrite):
+    own = recording("out/talk_source3.wav").read_bytes()
+    written = mbica.separate_file(recording(), "out", overwrite=overwrite)
+    assert np.array_equal(read_all(written), clean.sources)
+    assert contents()["talk_source3.wav"] == own
