@@ -31,37 +31,9 @@ target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2
 target_compile_options(mbica_internal INTERFACE
   -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
-add_library(mbica
-  cpp/src/assignment.cpp
-  cpp/src/auxiva.cpp
-  cpp/src/band_alignment.cpp
-  cpp/src/band_merger.cpp
-  cpp/src/channels.cpp
-  cpp/src/cores.cpp
-  cpp/src/limiter.cpp
-  cpp/src/declipping.cpp
-  cpp/src/estimate.cpp
-  cpp/src/estimator.cpp
-  cpp/src/fft.cpp
-  cpp/src/framing.cpp
-  cpp/src/ilrma.cpp
-  cpp/src/joint.cpp
-  cpp/src/kernels/dispatch.cpp
-  cpp/src/paper.cpp
-  cpp/src/paper_alignment.cpp
-  cpp/src/plan.cpp
-  cpp/src/recording.cpp
-  cpp/src/results.cpp
-  cpp/src/reverberation.cpp
-  cpp/src/separate.cpp
-  cpp/src/stft.cpp
-  cpp/src/stream.cpp
-  cpp/src/subproblems.cpp
-  cpp/src/tiling.cpp
-  cpp/src/tracker.cpp
-  cpp/src/whitening.cpp
-  cpp/src/wiener.cpp
-  cpp/src/workers.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/kernels/kernels.cpp$")
+add_library(mbica ${sources})
 add_library(mbica::mbica ALIAS mbica)
 target_compile_features(mbica PUBLIC cxx_std_17)
 target_include_directories(mbica PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)

@@ -6,11 +6,11 @@ import numpy as np
 
 from harness import fastest_ms, print_table, start
 from mbica import _core
-from mbica._inputs import as_options
-from mbica._separate import run
+from mbica._arrays.inputs import as_options, workers_for
+from mbica._arrays.separate import run
 from scenes import Array, Scene, measured_scenes, sdr_db, simulated_scenes
 
-# Options of `separate`, and changes to the core's recipe.
+# Options of `separate`, and changes to the ICA's tuning.
 WITHOUT = {
     "nothing: the default": ({}, {}),
     "the chosen window (128 ms instead)": ({"window_length": 2048}, {}),
@@ -27,11 +27,13 @@ SCARCE = "1.5 s under a 0.48 s window"
 COLUMN_OPTIONS = {SCARCE: {"window_length": 7680}}
 
 
-def separate(scene: Scene, options: dict[str, int], recipe: dict[str, float]) -> Array:
-    job = _core.Job(scene.mixture, scene.rate, as_options(threads=1, **options))
-    for name, value in recipe.items():
-        setattr(job.recipe, name, value)
-    return run(job, "cpp").images
+def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) -> Array:
+    workers = workers_for(0)
+    separation = _core.Separation(scene.mixture, scene.rate, as_options(**options), workers)
+    for name, value in tuning.items():
+        ica = separation.tuning
+        setattr(ica if hasattr(ica, name) else ica.cues, name, value)
+    return run(separation, workers, "cpp").images
 
 
 def main() -> None:
@@ -47,11 +49,11 @@ def main() -> None:
     [timed] = simulated_scenes([10], args.corpus)
     times = fastest_ms([partial(separate, timed, *changes) for changes in WITHOUT.values()], 40)
     rows = []
-    for (name, (options, recipe)), ms in zip(WITHOUT.items(), times, strict=True):
+    for (name, (options, tuning)), ms in zip(WITHOUT.items(), times, strict=True):
         means = []
         for column, scenes in columns.items():
             own = COLUMN_OPTIONS.get(column, {}) | options
-            means.append(np.mean([sdr_db(s.images, separate(s, own, recipe)) for s in scenes]))
+            means.append(np.mean([sdr_db(s.images, separate(s, own, tuning)) for s in scenes]))
         rows.append([name, *means, ms])
     print_table(["without", *columns, "ms for 10 s"], rows)
 

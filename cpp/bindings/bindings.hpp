@@ -9,10 +9,10 @@
 #include <chrono>
 #include <complex>
 
-#include "checks.hpp"
+#include "base/refusals.hpp"
+#include "bins/tiling.hpp"
 #include "gil.hpp"
 #include "mbica/mbica.hpp"
-#include "tiling.hpp"
 
 namespace mbica::bindings {
 
@@ -73,6 +73,8 @@ auto without_gil(Call call) {
 }
 
 void bind_framing(py::module_& module);
+void bind_notes(py::module_& module);
+void bind_settings(py::module_& module);
 void bind_separation(py::module_& module);
 void bind_spectral_methods(py::module_& module);
 void bind_stream(py::module_& module);

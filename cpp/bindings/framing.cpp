@@ -1,7 +1,7 @@
-#include "framing.hpp"
+#include "dsp/framing.hpp"
 
 #include "bindings.hpp"
-#include "fft.hpp"
+#include "dsp/fft.hpp"
 
 namespace mbica::bindings {
 
@@ -13,7 +13,11 @@ void bind_framing(py::module_& module) {
       .value("hamming", Window::kHamming)
       .value("sine", Window::kSine);
 
-  module.def("fastest_length", &detail::fastest_length);
+  module.def("all_frames", [](int length, int hop, std::int64_t samples) {
+    const detail::Starts starts = detail::all_frames(length, hop, samples);
+    return Starts(starts.size(), starts.data());
+  });
+  module.def("coarse_fft_length", &detail::coarse_fft_length);
 
   py::class_<Framing>(module, "Framing")
       .def(py::init<Window, int, int, std::int64_t>(), "window"_a, "length"_a, "hop"_a, "samples"_a)

@@ -1,14 +1,16 @@
+#include "base/cores.hpp"
 #include "bindings.hpp"
-#include "cores.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace mbica;
   using namespace mbica::bindings;
+  bind_notes(module);
   module.attr("MAX_CHANNELS") = kMaxChannels;
   module.attr("MAX_SOURCES") = kMaxSources;
   module.def("available_threads", &detail::available_threads);
   module.def("has_kernels", [](const char* name) { return detail::find_kernels(name) != nullptr; });
   bind_framing(module);
+  bind_settings(module);
   bind_separation(module);
   bind_spectral_methods(module);
   bind_stream(module);

@@ -1,9 +1,9 @@
 // Methods on the caller's own spectra.
 #include "bindings.hpp"
-#include "demix.hpp"
-#include "estimate.hpp"
-#include "joint.hpp"
-#include "paper.hpp"
+#include "methods/demix.hpp"
+#include "methods/demixing.hpp"
+#include "methods/paper_ica.hpp"
+#include "methods/vector_ica.hpp"
 
 namespace mbica::bindings {
 namespace {
@@ -19,7 +19,7 @@ Dense<Complex> matrices_view(const py::object& self) {
 }
 
 template <class Method, class Model>
-auto joint_method() {
+auto vector_ica() {
   return py::init([](const Strided<Complex>& array, const Dense<Complex>& start, Model model,
                      std::optional<int> threads) {
     const Spectra spectra = as_spectra(array);
@@ -52,36 +52,33 @@ void bind_spectral_methods(py::module_& module) {
       .def_property_readonly("demixing", &matrices_view<&Matrices::demixing_data>)
       .def_property_readonly("mixing", &matrices_view<&Matrices::mixing_data>);
 
-  py::enum_<Stage>(module, "Stage")
-      .value("whitening", Stage::kWhitening)
-      .value("fastica", Stage::kFastica)
-      .value("natural_gradient", Stage::kNaturalGradient)
-      .value("coarse_clustering", Stage::kCoarseClustering)
-      .value("local_correction", Stage::kLocalCorrection);
+  py::enum_<PaperPhase>(module, "PaperPhase")
+      .value("whitening", PaperPhase::kWhitening)
+      .value("fastica", PaperPhase::kFastica)
+      .value("natural_gradient", PaperPhase::kNaturalGradient)
+      .value("coarse_clustering", PaperPhase::kCoarseClustering)
+      .value("local_correction", PaperPhase::kLocalCorrection);
   module.def("chain_length", [](int bins) { return Tiling(bins).chain_length(); });
-  module.def("estimate_as_in_paper",
-             [](const Strided<Complex>& array, std::optional<int> n_sources,
-                const SelectionTable& table, std::optional<int> threads, Stage last) {
-               const Spectra spectra = as_spectra(array);
-               check_spectra(spectra);
-               const int sources = count_sources(n_sources, spectra.channels);
-               Workers workers(interruptible(threads), array.size());
-               return without_gil([&] {
-                 return estimate_as_in_paper(spectra, sources, as_selection(table), workers, last);
-               });
-             });
+  module.def("paper_ica", [](const Strided<Complex>& array, std::optional<int> n_sources,
+                             const SelectionTable& table, Workers& workers, PaperPhase last) {
+    const Spectra spectra = as_spectra(array);
+    check_spectra(spectra);
+    const int sources = one_per_channel_unless(n_sources, spectra.channels);
+    return without_gil(
+        [&] { return paper_ica(spectra, sources, as_selection(table), workers, last); });
+  });
 
-  py::class_<JointMethod>(module, "JointMethod")
-      .def("iterate", &JointMethod::iterate, py::call_guard<ReleasedGil>())
-      .def("filters", [](const JointMethod& method) {
+  py::class_<VectorIca>(module, "VectorIca")
+      .def("iterate", &VectorIca::iterate, py::call_guard<ReleasedGil>())
+      .def("filters", [](VectorIca& method) {
         const Shape& shape = method.shape();
         Dense<Complex> demixing({shape.bins, shape.sources, shape.channels});
         Dense<Complex> gains({shape.bins, shape.sources});
         method.write(demixing.mutable_data(), gains.mutable_data());
         return std::pair(demixing, gains);
       });
-  py::class_<Auxiva, JointMethod>(module, "Auxiva").def(joint_method<Auxiva, bool>());
-  py::class_<Ilrma, JointMethod>(module, "Ilrma").def(joint_method<Ilrma, int>());
+  py::class_<Auxiva, VectorIca>(module, "Auxiva").def(vector_ica<Auxiva, bool>());
+  py::class_<Ilrma, VectorIca>(module, "Ilrma").def(vector_ica<Ilrma, int>());
   module.attr("MAX_COMPONENTS") = kMostComponents;
   module.def("demix", &demix_array<float>).def("demix", &demix_array<double>);
 }

@@ -7,7 +7,7 @@ template <class Fill>
 Dense<float> make_sources(const Stream& stream, py::ssize_t samples, Fill fill) {
   Dense<float> sources({py::ssize_t{stream.n_sources()}, samples});
   const Output output = Output::planar(sources.mutable_data(), samples, stream.n_sources());
-  detail::require(without_gil([&] { return fill(output); }),
+  detail::require(without_gil([&] { return fill(output); }), detail::Cause::kFormat,
                   "a block must have the shape (samples, ", stream.channels(), ")");
   return sources;
 }

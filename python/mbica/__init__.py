@@ -1,12 +1,12 @@
 """Blind separation of sound sources recorded by two or more microphones in a room."""
 
 from . import bss, example, metrics, plot
-from ._batch import separate_files
-from ._files import Outcome, separate_file
-from ._notes import ChannelWarning
-from ._result import Result, Settings
-from ._separate import separate
-from ._stream import Stream
+from ._arrays.notes import ChannelWarning
+from ._arrays.result import Result, Settings
+from ._arrays.separate import separate
+from ._arrays.stream import Stream
+from ._files.batch import separate_files
+from ._files.task import Outcome, separate_file
 
 __all__ = [
     "ChannelWarning",

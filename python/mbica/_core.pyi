@@ -23,12 +23,12 @@ class Window:
     sine: ClassVar[Window]
     name: str
 
-class Stage:
-    whitening: ClassVar[Stage]
-    fastica: ClassVar[Stage]
-    natural_gradient: ClassVar[Stage]
-    coarse_clustering: ClassVar[Stage]
-    local_correction: ClassVar[Stage]
+class PaperPhase:
+    whitening: ClassVar[PaperPhase]
+    fastica: ClassVar[PaperPhase]
+    natural_gradient: ClassVar[PaperPhase]
+    coarse_clustering: ClassVar[PaperPhase]
+    local_correction: ClassVar[PaperPhase]
 
 class Options:
     def __init__(
@@ -57,56 +57,88 @@ class Settings:
     wiener_length: int
     channels: list[int]
 
-class Recipe:
-    refinement_rounds: int
-    realign: bool
+class NoteKind:
+    name: str
+
+class Note:
+    kind: NoteKind
+    channel: int
+    message: str
+
+class Cause:
+    name: str
+
+class AlignmentCues:
     merge_bands: bool
     exchange_rounds: int
     signature_length: float
     octave_weight: float
+
+class IcaTuning:
+    refinement_rounds: int
+    realign: bool
+    cues: AlignmentCues
 
 class Matrices:
     demixing: _Spectra
     mixing: _Spectra
     def __init__(self, bins: int, sources: int, channels: int) -> None: ...
 
-class Job:
-    recipe: Recipe
+class Workers:
+    def __init__(self, options: Options, values: int, /) -> None: ...
+    def for_each(self, call: Callable[[int, int], None], items: Sequence[int], /) -> None: ...
+
+class StageOutputs:
+    def __init__(self, sources: int, leaves_residual: bool, /) -> None: ...
+
+class Stage:
+    def observe(self, spectra: _Spectra, first_slot: int, worker: int, /) -> None: ...
+    def fit(self, slots: int, workers: Workers, /) -> None: ...
+    def outputs(self) -> StageOutputs: ...
+    def apply(self, spectra: _Spectra, images: _Spectra, first: int, worker: int, /) -> None: ...
+
+class Pass:
+    is_the_papers: bool
+    window: Window
+    length: int
+    hop: int
+    observed: _Starts
+
+class Separation:
+    tuning: IcaTuning
     settings: Settings
-    faults: str
-    filter_hop: int
-    linear_outputs: int
-    estimation_frames: _Starts
-    wiener_frames: _Starts
-    normalised: _Samples
+    passes: list[Pass]
+    notes: list[Note]
     def __init__(
-        self, mixture: NDArray[np.floating[Any]], sample_rate: int, options: Options, /
+        self,
+        mixture: NDArray[np.floating[Any]],
+        sample_rate: int,
+        options: Options,
+        workers: Workers,
+        /,
     ) -> None: ...
-    def for_each(self, call: Callable[[int], None], items: Sequence[int], /) -> None: ...
-    def estimate(self, spectra: _Spectra, selection: _Selection, /) -> Matrices: ...
-    def finish(self, estimates: _Samples, matrices: Matrices, /) -> tuple[_Samples, _Spectra]: ...
+    def begin(self, current: Pass, /) -> Stage: ...
+    def inputs(self) -> list[_Samples]: ...
+    def outputs(self, made: StageOutputs, /) -> _Samples: ...
+    def end(self) -> None: ...
+    def set_matrices(self, matrices: Matrices, /) -> None: ...
+    def write(self) -> tuple[_Samples, _Spectra]: ...
 
 class Framing:
     def __init__(self, window: Window, length: int, hop: int, samples: int) -> None: ...
     def analyse(self, signals: list[_Samples], starts: _Starts, /) -> _Spectra: ...
     def add(self, spectra: _Spectra, starts: _Starts, signals: _Samples, /) -> None: ...
 
-class Wiener:
-    def __init__(self, bins: int, parts: int, sources: int, channels: int, memory: int) -> None: ...
-    def remember(self, parts: _Spectra, first_slot: int, /) -> None: ...
-    def learn(self, slots: int, /) -> None: ...
-    def filter(self, parts: _Spectra, /) -> _Spectra: ...
-
-class JointMethod:
+class VectorIca:
     def iterate(self) -> None: ...
     def filters(self) -> tuple[_Spectra, _Spectra]: ...
 
-class Auxiva(JointMethod):
+class Auxiva(VectorIca):
     def __init__(
         self, spectra: _Spectra, start: _Spectra, gaussian: bool, threads: int | None, /
     ) -> None: ...
 
-class Ilrma(JointMethod):
+class Ilrma(VectorIca):
     def __init__(
         self, spectra: _Spectra, start: _Spectra, components: int, threads: int | None, /
     ) -> None: ...
@@ -122,14 +154,15 @@ class Stream:
 
 def available_threads() -> int: ...
 def has_kernels(name: str, /) -> bool: ...
-def fastest_length(samples: float, /) -> int: ...
+def all_frames(length: int, hop: int, samples: int, /) -> _Starts: ...
+def coarse_fft_length(samples: float, /) -> int: ...
 def chain_length(bins: int, /) -> int: ...
-def estimate_as_in_paper(
+def paper_ica(
     spectra: _Spectra,
     n_sources: int | None,
     selection: _Selection,
-    threads: int | None,
-    last: Stage,
+    workers: Workers,
+    last: PaperPhase,
     /,
 ) -> Matrices: ...
 def demix(

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import as_int, as_optional_int, as_options
-from ._selection import select_bins
+from ._arrays.inputs import as_int, as_optional_int, as_options, workers_for
+from ._arrays.selection import select_bins
 
 __all__ = ["auxiva", "fdica", "ilrma", "projection_back"]
 
@@ -102,12 +102,12 @@ def fdica(
     """
     as_options("submbica", lateral_bins=lateral_bins, subsample=subsample)
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
-    matrices = _core.estimate_as_in_paper(
+    matrices = _core.paper_ica(
         _in_range(x),
         as_optional_int("n_src", n_src),
         select_bins(int(lateral_bins), int(subsample)),
-        threads,
-        _core.Stage.local_correction,
+        workers_for(x.size, threads),
+        _core.PaperPhase.local_correction,
     )
     filters, gains = matrices.demixing.transpose(2, 0, 1), matrices.mixing[:, 0].T
     return _demix(x, filters, gains if proj_back else None, return_filters, threads)
@@ -168,7 +168,7 @@ def _starting_filters(
 
 
 def _iterate(
-    method: _core.JointMethod,
+    method: _core.VectorIca,
     x: Complex,
     n_iter: int,
     proj_back: bool,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._inputs import as_samples
-from ._scoring import Array, Scores, score_images, score_pesq
+from ._arrays.inputs import as_samples
+from ._arrays.scoring import Array, Scores, score_images, score_pesq
 
 __all__ = ["Scores", "bss_eval_images", "pesq"]
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._inputs import Spectra, as_int, as_mixture, as_options, as_samples
-from ._selection import select_bins
-from ._stft import Stft
+from ._arrays.inputs import Spectra, as_int, as_mixture, as_options, as_samples, workers_for
+from ._arrays.selection import select_bins
+from ._arrays.stft import Stft
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +27,7 @@ def spectrograms(
     first, found = as_samples(as_mixture(mixture)[:, 0]), as_samples(sources)
     if found.shape[1:] != first.shape:
         raise ValueError(f"sources must have the shape (sources, {len(first)}), not {found.shape}")
-    length = _core.fastest_length(_SPECTROGRAM_SECONDS * sample_rate)
+    length = _core.coarse_fft_length(_SPECTROGRAM_SECONDS * sample_rate)
     hop = max(length // 4, len(first) // _MOST_COLUMNS)
     stft = Stft([np.vstack([first, found])], _core.Window.sine, length, length // 4)
     magnitudes = np.abs(stft.analyse(np.arange(0, len(first), hop) - length // 2))
@@ -73,22 +73,24 @@ def beampatterns(
     source at every frequency. The mixture is (samples, channels).
     """
     rate, angles_deg = as_int("sample_rate", sample_rate), np.linspace(-90, 90, 181)
-    job = _core.Job(
-        as_samples(as_mixture(mixture)), rate, as_options("mbica", lateral_bins=lateral_bins)
+    samples, options = (
+        as_samples(as_mixture(mixture)),
+        as_options("mbica", lateral_bins=lateral_bins),
     )
-    if job.faults:
-        raise ValueError(f"beampatterns need every microphone, but {job.faults}")
-    used = job.settings
-    stft = Stft([job.normalised], used.window, used.window_length, used.hop_length)
-    spectra = stft.analyse(job.estimation_frames).transpose(1, 2, 0)
+    separation = _core.Separation(samples, rate, options, workers_for(samples.size))
+    if separation.notes:
+        raise ValueError(f"beampatterns need every microphone, but {separation.notes[0].message}")
+    [used] = separation.passes
+    stft = Stft(separation.inputs(), used.window, used.length, used.hop)
+    spectra = stft.analyse(used.observed).transpose(1, 2, 0)
 
     figure = _new_figure(9, 7.5, title)
     axes = figure.subplots(2, 2, sharex=True, sharey=True)
     methods = {"FD-ICA": 0, f"MB-ICA, L = {lateral_bins}": lateral_bins}
-    stages = (_core.Stage.natural_gradient, _core.Stage.local_correction)
+    phases = (_core.PaperPhase.natural_gradient, _core.PaperPhase.local_correction)
     drawn = None
     for row, (method, lateral) in zip(axes, methods.items(), strict=True):
-        before, after = (_scaled_filters(spectra, lateral, stage) for stage in stages)
+        before, after = (_scaled_filters(spectra, lateral, phase) for phase in phases)
         # Alignment fixes no order, so the second row picks the output that the first row shows.
         output = 0 if drawn is None else np.argmin(np.median(np.abs(after - drawn), axis=(1, 2)))
         drawn = after[output]
@@ -105,9 +107,11 @@ def beampatterns(
     return figure
 
 
-def _scaled_filters(spectra: Spectra, lateral_bins: int, last: _core.Stage) -> Spectra:
+def _scaled_filters(spectra: Spectra, lateral_bins: int, last: _core.PaperPhase) -> Spectra:
     """(sources, bins, channels), scaled to the first microphone."""
-    found = _core.estimate_as_in_paper(spectra, None, select_bins(lateral_bins, 1), None, last)
+    found = _core.paper_ica(
+        spectra, None, select_bins(lateral_bins, 1), workers_for(spectra.size), last
+    )
     return (found.demixing * found.mixing[:, :1]).swapaxes(1, 2)
 
 

@@ -1,6 +1,7 @@
-add_executable(mbica_tests
-  main.cpp test_alignment.cpp test_kernels.cpp test_separate.cpp test_stream.cpp test_workers.cpp)
-target_link_libraries(mbica_tests PRIVATE mbica mbica_internal)
+find_package(doctest REQUIRED)
+file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
+add_executable(mbica_tests allocations.cpp main.cpp ${tests})
+target_link_libraries(mbica_tests PRIVATE mbica mbica_internal doctest::doctest)
 # Eigen allocates with malloc, so counting operator new would not be enough.
 target_link_options(mbica_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 add_test(NAME core COMMAND mbica_tests)

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <random>
 
-#include "band_alignment.hpp"
-#include "check.hpp"
-#include "paper_alignment.hpp"
+#include "align/band_alignment.hpp"
+#include "align/paper_alignment.hpp"
+#include "testing.hpp"
 
 namespace {
 
@@ -45,7 +45,7 @@ struct Shuffled {
 
 }  // namespace
 
-TEST(best_order_matches_trying_every_order) {
+TEST_CASE("best order matches trying every order") {
   std::mt19937 random(3);
   std::normal_distribution<float> normal;
   for (int trial = 0; trial < 100; ++trial) {
@@ -65,7 +65,7 @@ TEST(best_order_matches_trying_every_order) {
   }
 }
 
-TEST(the_papers_alignment_restores_shuffled_bins) {
+TEST_CASE("the papers alignment restores shuffled bins") {
   for (const int sources : {2, 3, 6}) {
     const Shuffled shuffled(sources, 1);
     Profiles ratios(choose_kernels(), kBins, sources, kFrames);
@@ -84,7 +84,7 @@ TEST(the_papers_alignment_restores_shuffled_bins) {
   }
 }
 
-TEST(band_alignment_restores_shuffled_bins_and_bands) {
+TEST_CASE("band alignment restores shuffled bins and bands") {
   for (const int sources : {2, 4, 8}) {
     for (const int run_bins : {1, 37}) {
       const Shuffled shuffled(sources, run_bins);
@@ -102,7 +102,7 @@ TEST(band_alignment_restores_shuffled_bins_and_bands) {
   }
 }
 
-TEST(gathering_follows_equation_5_up_to_the_edges) {
+TEST_CASE("gathering follows equation 5 up to the edges") {
   constexpr int kFewBins = 37, kFewFrames = 5;
   std::vector<std::complex<float>> data;
   for (int i = 0; i < kFewFrames * kFewBins; ++i) data.emplace_back(i % kFewBins, i / kFewBins);

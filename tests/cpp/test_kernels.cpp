@@ -3,9 +3,9 @@
 #include <random>
 #include <vector>
 
-#include "check.hpp"
+#include "bins/whitening.hpp"
 #include "kernels/kernels.hpp"
-#include "whitening.hpp"
+#include "testing.hpp"
 
 namespace {
 
@@ -107,7 +107,7 @@ void for_each_path(Body body) {
 
 }  // namespace
 
-TEST(whitened_outputs_are_uncorrelated_at_unit_power) {
+TEST_CASE("whitened outputs are uncorrelated at unit power") {
   for_each_path([](const Kernels&, const Problem& p) {
     for (int lane = 0; lane < kLanes; ++lane) {
       for (int i = 0; i < p.n; ++i) {
@@ -121,7 +121,7 @@ TEST(whitened_outputs_are_uncorrelated_at_unit_power) {
   });
 }
 
-TEST(inverse_times_matrix_is_the_identity) {
+TEST_CASE("inverse times matrix is the identity") {
   for_each_path([](const Kernels& kernels, const Problem& p) {
     Tile inverse(p.mixing.size());
     kernels.invert(p.mixing.data(), p.n, inverse.data());
@@ -134,7 +134,7 @@ TEST(inverse_times_matrix_is_the_identity) {
   });
 }
 
-TEST(powers_from_products_equal_squared_outputs) {
+TEST_CASE("powers from products equal squared outputs") {
   for_each_path([](const Kernels& kernels, Problem p) {
     p.demixing = p.mixing;
     Tile powers(p.n * kFrames);
@@ -146,7 +146,7 @@ TEST(powers_from_products_equal_squared_outputs) {
   });
 }
 
-TEST(dot_products_equal_plain_sums) {
+TEST_CASE("dot products equal plain sums") {
   for_each_path([](const Kernels& kernels, const Problem& p) {
     const Tile left = random_tile(2 * p.n, 3), right = random_tile(2 * p.n, 4);
     std::vector<float> dots(p.n * p.n);
@@ -162,14 +162,15 @@ TEST(dot_products_equal_plain_sums) {
   });
 }
 
-TEST(each_ica_recovers_known_matrices) {
+TEST_CASE("each ica recovers known matrices") {
   for_each_path([](const Kernels& kernels, Problem p) {
     Problem pairwise = p;
     const double before = p.purity();
     Tile scratch(p.products.size());
     kernels.fastica(p.data(), p.demixing.data(), scratch.data());
     const double after_fastica = p.purity();
-    CHECK(after_fastica > 0.98 && after_fastica > before);
+    CHECK(after_fastica > 0.98);
+    CHECK(after_fastica > before);
     kernels.natural_gradient(p.data(), p.demixing.data());
     CHECK(p.purity() > 0.995);
     for (int round = 0; round < 6; ++round)

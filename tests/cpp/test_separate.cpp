@@ -1,8 +1,8 @@
 #include <future>
 
-#include "check.hpp"
-#include "joint.hpp"
+#include "methods/vector_ica.hpp"
 #include "scene.hpp"
+#include "testing.hpp"
 
 using mbica::Input;
 using mbica::Method;
@@ -35,7 +35,7 @@ std::vector<std::complex<float>> mixed_spectra(int frames, int bins) {
 
 }  // namespace
 
-TEST(every_method_separates_and_the_images_add_up) {
+TEST_CASE("every method separates and the images add up") {
   for (const auto& [sources, channels] : {std::pair(2, 2), {3, 3}, {2, 5}}) {
     const Scene scene(sources, channels, 4);
     for (const Method method : {Method::kAuto, Method::kSubmbica}) {
@@ -52,7 +52,7 @@ TEST(every_method_separates_and_the_images_add_up) {
   }
 }
 
-TEST(neither_threads_nor_concurrent_calls_change_the_result) {
+TEST_CASE("neither threads nor concurrent calls change the result") {
   const Scene scene(2, 2, 8);
   for (const Method method : {Method::kAuto, Method::kFdica}) {
     const auto run = [&](int threads) {
@@ -63,7 +63,7 @@ TEST(neither_threads_nor_concurrent_calls_change_the_result) {
   }
 }
 
-TEST(planar_buffers_give_the_same_sources_even_in_place) {
+TEST_CASE("planar buffers give the same sources even in place") {
   const Scene scene(2, 2, 1);
   std::vector<float> left, right;
   for (std::size_t i = 0; i < scene.samples; ++i) {
@@ -75,11 +75,12 @@ TEST(planar_buffers_give_the_same_sources_even_in_place) {
                   mbica::Output::planar(rows, scene.samples, 2));
   const mbica::Result expected = mbica::separate(scene.input(), Scene::kRate);
   for (std::size_t i = 0; i < scene.samples; ++i) {
-    CHECK(left[i] == expected.sources()(i, 0) && right[i] == expected.sources()(i, 1));
+    CHECK(left[i] == expected.sources()(i, 0));
+    CHECK(right[i] == expected.sources()(i, 1));
   }
 }
 
-TEST(dead_and_duplicated_channels_and_clipping_do_little_harm) {
+TEST_CASE("dead and duplicated channels and clipping do little harm") {
   const Scene scene(2, 2, 4);
   std::vector<float> awkward;
   for (std::size_t i = 0; i < scene.samples; ++i) {
@@ -92,7 +93,7 @@ TEST(dead_and_duplicated_channels_and_clipping_do_little_harm) {
   CHECK(scene.worst_sdr_db(result.sources()) > 12);
 }
 
-TEST(bad_input_is_refused_with_its_cause) {
+TEST_CASE("bad input is refused with its cause") {
   Scene scene(2, 2, 1);
   const auto separating = [&](Input input, mbica::Options options = {}) {
     return [=] { mbica::separate(input, Scene::kRate, options); };
@@ -109,7 +110,7 @@ TEST(bad_input_is_refused_with_its_cause) {
   CHECK(refuses("NaN", separating(scene.input())));
 }
 
-TEST(a_call_can_be_cancelled) {
+TEST_CASE("a call can be cancelled") {
   const Scene scene(2, 2, 8);
   mbica::Options options = with(Method::kAuto, 2, 2);
   options.cancelled = [polls = 0]() mutable { return ++polls > 20; };
@@ -122,7 +123,7 @@ TEST(a_call_can_be_cancelled) {
   CHECK(cancelled);
 }
 
-TEST(matrices_from_a_hosts_spectra_match_the_true_mixing) {
+TEST_CASE("matrices from a hosts spectra match the true mixing") {
   const auto data = mixed_spectra(200, 65);
   for (const Method method : {Method::kAuto, Method::kMbica}) {
     const auto found = mbica::estimate_matrices(
@@ -137,7 +138,7 @@ TEST(matrices_from_a_hosts_spectra_match_the_true_mixing) {
   }
 }
 
-TEST(auxiva_and_ilrma_null_the_other_source) {
+TEST_CASE("auxiva and ilrma null the other source") {
   using namespace mbica::detail;
   constexpr int kFrames = 200, kBins = 33;
   const auto data = mixed_spectra(kFrames, kBins);
@@ -146,7 +147,7 @@ TEST(auxiva_and_ilrma_null_the_other_source) {
   for (int k = 0; k < kBins; ++k) start.insert(start.end(), {1, 0, 0, 1});
   Auxiva auxiva(spectra, 2, start.data(), false, {});
   Ilrma ilrma(spectra, 2, start.data(), 2, {});
-  for (JointMethod* method : std::initializer_list<JointMethod*>{&auxiva, &ilrma}) {
+  for (VectorIca* method : std::initializer_list<VectorIca*>{&auxiva, &ilrma}) {
     for (int round = 0; round < 20; ++round) method->iterate();
     method->write(w.data(), gains.data());
     for (int k = 0; k < kBins; ++k) {

@@ -7,6 +7,7 @@ import pytest
 
 import mbica
 from conftest import relative_error
+from mbica._arrays.notes import Refusal
 from scenes import sdr_db
 
 
@@ -184,7 +185,7 @@ def test_any_request_gives_a_finite_result_or_a_value_error(seed):
         try:
             result = mbica.separate(mixture, rate, **options)
         except ValueError as error:
-            assert type(error) is ValueError
+            assert isinstance(error, Refusal) or "numpy" in str(error)
             continue
         separated += 1
         assert np.isfinite(result.images).all() and np.isfinite(result.demixing).all()

@@ -15,7 +15,7 @@ import soundfile
 
 import mbica
 from conftest import read_all
-from mbica._cli import main
+from mbica._cli.parser import main
 
 COMMAND = [sys.executable, "-m", "mbica"]
 

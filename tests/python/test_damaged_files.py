@@ -11,7 +11,7 @@ import soundfile
 
 import mbica
 from conftest import encode, read_all, relative_error
-from mbica._reading import AudioFiles
+from mbica._files.reading import AudioFiles
 
 
 def decode(path):

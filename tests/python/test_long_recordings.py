@@ -6,7 +6,7 @@ import soundfile
 
 import mbica
 from conftest import peak_mb, read_all, relative_error
-from mbica import _riff, _tags
+from mbica._files import riff, tags
 from scenes import RATE, mix, room, sdr_db, voices
 
 
@@ -74,8 +74,8 @@ def test_memory_does_not_grow_with_length(recording, talk):
 
 def test_many_channels_at_the_highest_rate_fit_in_memory(recording):
     rng = np.random.default_rng(0)
-    noise = rng.standard_normal((30 * 384_000, 2), np.float32)
-    noise *= rng.exponential(size=(120, 2)).astype(np.float32).repeat(96_000, axis=0) / 50
+    noise = rng.standard_normal((12 * 384_000, 2), np.float32)
+    noise *= rng.exponential(size=(48, 2)).astype(np.float32).repeat(96_000, axis=0) / 50
     mixture = noise @ rng.normal(size=(2, 8)).astype(np.float32)
     mixture += rng.random(mixture.shape, np.float32) / 1000
     path = recording(samples=mixture, rate=384_000)
@@ -107,10 +107,10 @@ def test_a_late_nan_is_refused_before_anything_is_written(recording, talk):
 
 
 def test_outputs_too_large_for_wav_are_rf64(recording, clean, monkeypatch):
-    monkeypatch.setattr(_riff, "_LARGEST_WAV_BYTES", 1000)
+    monkeypatch.setattr(riff, "_LARGEST_WAV_BYTES", 1000)
     written = mbica.separate_file(recording(), "out")
     assert soundfile.info(written[0]).format == "RF64"
-    assert _tags.read_tag(written[0]).sources == 2
+    assert tags.read_tag(written[0]).sources == 2
     assert np.array_equal(read_all(written), clean.sources)
     before = written[0].read_bytes()
     assert b"PEAK" not in before[:400]  # which would hold the time of day

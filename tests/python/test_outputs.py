@@ -10,7 +10,7 @@ import soundfile
 
 import mbica
 from conftest import read_all
-from mbica._tags import digest_of_files
+from mbica._files.tags import digest_of_files
 
 
 def contents(folder="out"):

@@ -5,8 +5,10 @@ import pytest
 
 import mbica
 from conftest import in_room, relative_error, spectra_of
-from mbica import _core, _reference
-from mbica._selection import select_bins
+from mbica import _core
+from mbica._arrays import reference
+from mbica._arrays.inputs import workers_for
+from mbica._arrays.selection import select_bins
 from scenes import sdr_db
 
 
@@ -14,7 +16,7 @@ from scenes import sdr_db
 def test_equations_4_and_5_column_by_column(lateral, subsample):
     bins, frames = 6, 9
     x = np.arange(bins)[:, None, None] + 1j * np.arange(frames)
-    data = _reference.gather(x, select_bins(lateral, subsample))
+    data = reference.gather(x, select_bins(lateral, subsample))
     for k in range(bins):
         sides = [min(max(k + d, 0), bins - 1) for d in range(-lateral, lateral + 1) if d]
         expected = [k + 1j * t for t in range(frames)]
@@ -23,20 +25,20 @@ def test_equations_4_and_5_column_by_column(lateral, subsample):
 
 
 def reference_stages(x, sources, blocks):
-    data = _reference.gather(x, blocks)
-    whitener, colouring = _reference.whiten(data, sources)
+    data = reference.gather(x, blocks)
+    whitener, colouring = reference.whiten(data, sources)
     z, chain = whitener @ data, _core.chain_length(len(x))
     identity = np.tile(np.eye(sources, dtype=complex), (len(x), 1, 1))
-    w = _reference.separate_bins(z, whitener, colouring, chain)
-    ratios = _reference.power_ratios(w @ whitener @ x, colouring @ np.linalg.inv(w))
-    coarse = _reference.align(ratios, _reference.centroids)
+    w = reference.separate_bins(z, whitener, colouring, chain)
+    ratios = reference.power_ratios(w @ whitener @ x, colouring @ np.linalg.inv(w))
+    coarse = reference.align(ratios, reference.centroids)
     everywhere, chain_starts = slice(None), slice(None, None, chain)
     return {
         "whitening": (whitener, everywhere),
-        "fastica": (_reference.fastica(z, identity) @ whitener, chain_starts),
+        "fastica": (reference.fastica(z, identity) @ whitener, chain_starts),
         "natural_gradient": (w @ whitener, everywhere),
         "coarse_clustering": ((w @ whitener)[np.arange(len(x))[:, None], coarse], everywhere),
-        "local_correction": (_reference.estimate(x, sources, blocks, chain)[0], everywhere),
+        "local_correction": (reference.estimate(x, sources, blocks, chain)[0], everywhere),
     }
 
 
@@ -56,7 +58,9 @@ def test_cpp_follows_numpy_step_by_step(sources, lateral):
     blocks = select_bins(lateral, 2)
     for stage, (expected, where) in reference_stages(x, sources, blocks).items():
         spectra = x.transpose(2, 0, 1).astype(np.complex64)
-        found = _core.estimate_as_in_paper(spectra, None, blocks, 1, getattr(_core.Stage, stage))
+        found = _core.paper_ica(
+            spectra, None, blocks, workers_for(0), getattr(_core.PaperPhase, stage)
+        )
         rows, expected = found.demixing.transpose(2, 0, 1)[where], expected[where]
         # FastICA flips each row's sign in every round, so one round more or less shows there alone.
         signs = np.sign(np.sum(rows * expected.conj(), axis=2, keepdims=True).real)

@@ -10,7 +10,7 @@ import soundfile
 
 import mbica
 from conftest import ROOT, read_all
-from mbica._reading import AudioFiles
+from mbica._files.reading import AudioFiles
 from scenes import sdr_db
 
 

@@ -15,6 +15,7 @@ import pytest
 import mbica
 from conftest import ROOT, in_room, relative_error, spectra_of
 from mbica import _core
+from mbica._arrays.inputs import workers_for
 from scenes import sdr_db
 
 BUILD = ROOT / "build" / "release"
@@ -83,8 +84,12 @@ def test_ctrl_c_is_heard_inside_the_core(threads):
     with pytest.raises(KeyboardInterrupt):  # raised after the call, it would find the list filled
         finished.extend(
             map(
-                lambda x: _core.estimate_as_in_paper(
-                    x, None, [(0, 1)] * 5, threads, _core.Stage.local_correction
+                lambda x: _core.paper_ica(
+                    x,
+                    None,
+                    [(0, 1)] * 5,
+                    workers_for(x.size, threads),
+                    _core.PaperPhase.local_correction,
                 ),
                 [x],
             )

@@ -5,7 +5,13 @@ from scipy.signal import get_window
 
 from conftest import relative_error
 from mbica import _core
-from mbica._stft import Stft
+from mbica._arrays.stft import Stft
+
+
+def round_trip(stft, signal):
+    out = np.full_like(signal, np.nan)
+    stft.filter(lambda spectra, changed, *_: np.copyto(changed, spectra), out)
+    return out
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -15,18 +21,8 @@ def test_the_inverse_is_exact_for_any_window_hop_and_length(seed):
     hop = int(rng.integers(length // 16, length // 2))
     signal = rng.normal(size=(3, rng.integers(1, 200_000))).astype(np.float32)
     window = (_core.Window.sine, _core.Window.hamming)[seed % 2]
-    restored = Stft([signal], window, length, hop).filter(3, lambda spectra: spectra)
+    restored = round_trip(Stft([signal], window, length, hop), signal)
     np.testing.assert_allclose(restored, signal, atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    "analysed", [np.arange(-48, 70_000, 16), np.arange(-32, 30_000, 32), np.arange(-32, 70_000, 96)]
-)
-def test_reusing_analysed_frames_changes_nothing(analysed):
-    signal = np.random.default_rng(0).normal(size=(8, 70_000)).astype(np.float32)
-    stft = Stft([signal], _core.Window.sine, 64, 32)
-    stft.analyse(analysed)
-    np.testing.assert_allclose(stft.filter(8, lambda spectra: spectra), signal, atol=1e-5)
 
 
 def test_frames_are_windowed_transforms_with_zeros_outside():
@@ -49,4 +45,4 @@ def test_the_fft_matches_scipys_at_every_kind_of_length(monkeypatch, kernels):
         stft = Stft([signal], _core.Window.hamming, length, length // 2)
         expected = rfft(signal[0] * get_window("hamming", length))
         assert relative_error(stft.analyse(np.array([0]))[0, 0], expected) < 1e-6, length
-        assert relative_error(stft.filter(1, lambda spectra: spectra), signal) < 1e-6, length
+        assert relative_error(round_trip(stft, signal), signal) < 1e-6, length

@@ -1,10 +1,11 @@
 // Blind separation of sound sources recorded by two or more microphones in a room.
 //
-// Input that cannot be separated throws std::invalid_argument, whose message names the cause and
-// the remedy. Nothing in the library prints or aborts.
+// Input that cannot be separated throws a Refusal, which is a std::invalid_argument.
+// Nothing in the library prints or aborts.
 #pragma once
 
 #include "mbica/audio.hpp"
+#include "mbica/notes.hpp"
 #include "mbica/options.hpp"
 #include "mbica/separate.hpp"
 #include "mbica/spectra.hpp"

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "mbica/audio.hpp"
+#include "mbica/notes.hpp"
 #include "mbica/options.hpp"
 
 namespace mbica {
@@ -15,6 +16,7 @@ struct Result {
   int channels = 0;
   std::vector<float> images;                  // [source][sample][channel]
   std::vector<std::complex<float>> demixing;  // [bin][source][channel], the linear stage
+  std::vector<Note> notes;
 
   // One source as every microphone heard it. The view lives as long as this result.
   Input image(int source) const {

@@ -64,7 +64,7 @@ struct Row {
     for (int i = 0; i < n; ++i) sum += norm(at[i]);
     return sum;
   }
-  void normalise() { scale(rsqrt(max(squared_norm(), 1e-36f))); }
+  void normalise() { scale(rsqrt(max(squared_norm(), kLeastRadicand))); }
 };
 
 template <class Size, class AnyStrip>
@@ -107,7 +107,7 @@ Row<Size> dual_row(Matrix<Size> w, int row) {
       if (j > i || j == row) w[j].add(w[i], -w[j].dot(w[i]));
     }
   }
-  w[row].scale(1.0f / max(w[row].squared_norm(), 1e-30f));
+  w[row].scale(1.0f / max(w[row].squared_norm(), kLeastDivisor));
   return w[row];
 }
 
@@ -134,7 +134,8 @@ void make_unitary(Matrix<Size>& w) {
 inline void make_unitary(Matrix<FixedSize<2>>& w) {
   const Complex a = w[0][0], b = w[0][1], c = w[1][0], d = w[1][1];
   Complex phase = a * d - b * c;
-  phase = select(norm(phase) > 1e-36f, phase * rsqrt(max(norm(phase), 1e-36f)), {splat(1), Vec{}});
+  phase = select(norm(phase) > kLeastRadicand, phase * rsqrt(max(norm(phase), kLeastRadicand)),
+                 {splat(1), Vec{}});
   w[0][0] = a + phase * conj(d);
   w[0][1] = b - phase * conj(c);
   w[1][0] = c - phase * conj(b);
@@ -174,7 +175,7 @@ Row<Size> operator*(const Row<Size>& row, const Hermitian<Size>& matrix) {
 template <class Size>
 Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
   const Size n = row.n;
-  const Vec least_pivot = 1e-7f * matrix.trace() + 1e-12f;
+  const Vec least_pivot = kEpsilon * matrix.trace() + kLeastEnergy;
   Array<Complex[Size::kCapacity], Size::kCapacity> upper;  // the diagonal holds reciprocals
   for (int i = 0; i < n; ++i) {
     for (int j = i; j < n; ++j) {

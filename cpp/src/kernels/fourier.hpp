@@ -5,8 +5,7 @@
 // so 16 transforms of length L run down the lanes, and after a transposition L of length 16.
 #pragma once
 
-#include "algebra.hpp"
-#include "shuffles.hpp"
+#include "spectra.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -134,16 +133,6 @@ Split complex_fft(const FftTables& tables, Split data, Split spare) {
     transform_across(tables, row, data, spare);
   }
   return spare;
-}
-
-inline Complex read_interleaved(const float* from) {
-  const Vec low = read(from), high = read(from + kWidth);
-  return {evens(low, high), odds(low, high)};
-}
-
-inline void write_interleaved(float* to, Complex value) {
-  write(to, zip_low(value.re, value.im));
-  write(to + kWidth, zip_high(value.re, value.im));
 }
 
 inline Complex reversed(Complex a) { return {reversed(a.re), reversed(a.im)}; }

@@ -42,6 +42,9 @@ constexpr int kMostChannels = 32;
 constexpr int kMostSources = 8;
 constexpr int kMostComponents = 256;
 
+// A multiplicative update could never leave zero. Variances lie near one.
+constexpr float kLeastFactor = 1e-9f;
+
 // One source's share of the low-rank model, variance = bases * activations.
 struct LowRankModel {
   int components;
@@ -71,6 +74,13 @@ struct FftTables {
   Split row_roots;   // w(rows)^a
   Split lane_roots;  // [k][lane]: w(N)^(k * lane)
   Split half_roots;  // w(2 N)^k
+};
+
+// Spectra of interleaved complex numbers, `stride` floats apart.
+template <class Float>
+struct SpectrumRows {
+  Float* first;
+  std::ptrdiff_t stride;
 };
 
 struct Kernels {
@@ -119,6 +129,9 @@ struct Kernels {
                    float* dots);
 
   // Here lanes run along adjacent bins, and spectra are interleaved complex numbers.
+  // demixing and mixing: one source's [channel][bin].
+  void (*linear_image)(SpectrumRows<const float> frame, const float* demixing, const float* mixing,
+                       int channels, int bins, SpectrumRows<float> image);
   void (*add_spectrum_power)(const float* spectrum, int bins, float* power);
   // powers: [part][bin]. sums: [numerator, denominator][part][source][bin], added to.
   void (*leakage_sums)(WienerFrame frame, const float* powers, float* sums);

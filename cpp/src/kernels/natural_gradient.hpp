@@ -26,7 +26,8 @@ void natural_gradient(Products products, Lanes* demixing) {
           total += sqrt(norm(g[i][j]));
         }
       }
-      const Vec c = total > 1e-6f ? static_cast<float>(n) / total : splat(1);  // 1: an empty bin
+      const Vec c =
+          total > kRounding ? static_cast<float>(n) / total : splat(1);  // 1: an empty bin
       const auto before = w;
       for (int i = 0; i < n; ++i) {
         w[i].scale((1 + kRate) * c);

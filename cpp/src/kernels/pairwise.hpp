@@ -14,7 +14,7 @@ struct PairCovariance {
   template <class Size>
   PairCovariance(const Row<Size>& a, const Row<Size>& b, const Hermitian<Size>& covariance) {
     const auto weighted = a * covariance;
-    const Vec loading = 1e-6f * covariance.trace() + kTiny;
+    const Vec loading = kRounding * covariance.trace() + kTiny;
     first = weighted.dot(a).re + loading;
     second = (b * covariance).dot(b).re + loading;
     const Vec scale = 1.0f / (first + second);
@@ -26,6 +26,12 @@ struct PairCovariance {
 
 // Recombines two rows so that they diagonalise both sources' covariances: the generalised
 // eigenvectors of a 2x2 pencil. Each source takes the one that its own weights make smaller.
+// With Y = [a; b], P = Y V_a Y^H and Q = Y V_b Y^H, the new rows are h^H Y for the two solutions of
+//   P h = lambda Q h, that is, adj(Q) P h = mu h.
+// For adj(Q) P = [[s - g, upper], [lower, s + g]] and r = sqrt(g^2 + upper lower), those are
+//   h = (g + r, -lower) for mu = s - r, and h = (upper, g + r) for mu = s + r.
+// The sign of r follows g's, so that the
+// pivot g + r never cancels.
 template <class Size>
 void project_pair(Row<Size>& a, Row<Size>& b, const Hermitian<Size>& covariance_a,
                   const Hermitian<Size>& covariance_b) {
@@ -36,7 +42,7 @@ void project_pair(Row<Size>& a, Row<Size>& b, const Hermitian<Size>& covariance_
   const Complex half_gap = {0.5f * (q.first * p.second - q.second * p.first),
                             (q.cross * conj(p.cross)).im};
   // The offset leaves the rows alone where the covariances are alike and any pair would do.
-  const Vec root = sqrt(max((half_gap * half_gap + upper * lower).re, 0.0f)) + 1e-7f;
+  const Vec root = sqrt(max((half_gap * half_gap + upper * lower).re, 0.0f)) + kEpsilon;
   const Mask exchanged = half_gap.re < 0;
   const Complex pivot = half_gap + Complex{exchanged ? -root : root, Vec{}};
   for (int m = 0; m < a.n; ++m) {

@@ -46,14 +46,14 @@ void power_ratios(Lanes* powers, int sources, int frames) {
     const Strip values = strip(powers);
     const std::ptrdiff_t stride = frames;
     for (int t = 0; t < frames; ++t) {
-      Vec total = splat(1e-30f);
+      Vec total = splat(kLeastDivisor);
       for (int i = 0; i < n; ++i) total += values[i * stride + t];
       const Vec scale = 1.0f / total;
       for (int i = 0; i < n; ++i) values[i * stride + t] *= scale;
     }
     for (int i = 0; i < n; ++i) {
       const Strip ratio = values + i * stride;
-      Vec mean{}, energy = splat(1e-12f);
+      Vec mean{}, energy = splat(kLeastEnergy);
       for (int t = 0; t < frames; ++t) mean += ratio[t];
       mean *= 1.0f / frames;
       for (int t = 0; t < frames; ++t) energy += (ratio[t] - mean) * (ratio[t] - mean);
@@ -76,7 +76,7 @@ void spatial_signatures(const Lanes* mixing, int channels, int sources, float le
       Row column(m);
       for (int i = 0; i < m; ++i) {
         const ConstStrip row = strip(mixing) + 2 * sources * (i * (channels - 1) / (m - 1));
-        Vec power = splat(1e-30f);
+        Vec power = splat(kLeastDivisor);
         for (int j = 0; j < sources; ++j) power += norm(load(row, j));
         column[i] = load(row, source) * rsqrt(power);
       }

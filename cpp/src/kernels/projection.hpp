@@ -13,7 +13,7 @@ void project_row(Strip demixing, int sources, int source, const Hermitian<Size>&
   auto direction = dual_row(Matrix(covariance.n, sources, demixing), source);
   direction.normalise();
   auto row = solve(direction, covariance);
-  row.scale(rsqrt(max(row.dot(direction).re, 1e-30f)));
+  row.scale(rsqrt(max(row.dot(direction).re, kLeastDivisor)));
   store_row(demixing, source, row);
 }
 
@@ -58,7 +58,7 @@ void low_rank_project(Products products, int sources, int source, LowRankModel m
                 weighted_covariance(Columns(n, strip, products),
                                     [&](int t) { return low_rank_precision(model, bases, t); }));
     auto row = load_row(n, strip(demixing), source);
-    const Vec scale = 1.0f / max(row.squared_norm(), 1e-30f);
+    const Vec scale = 1.0f / max(row.squared_norm(), kLeastDivisor);
     for (int c = 0; c < model.components; ++c) bases[c] *= scale;
     row.normalise();
     store_row(strip(demixing), source, row);
@@ -84,7 +84,7 @@ void low_rank_fit(Products products, const Lanes* row, LowRankModel model) {
         }
       }
       for (int c = 0; c < components; ++c)
-        bases[c] = max(bases[c] * sqrt(above[c] / below[c]), 1e-9f);
+        bases[c] = max(bases[c] * sqrt(above[c] / below[c]), kLeastFactor);
       for (std::ptrdiff_t t = 0; t < columns.count; ++t) {
         const Vec precision = low_rank_precision(model, bases, t);
         const Vec misfit = power(columns[t]) * precision * precision;

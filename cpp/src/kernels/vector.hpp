@@ -22,8 +22,13 @@ constexpr int kWidth = 4;  // SSE2 and NEON
 using Vec = float __attribute__((vector_size(4 * kWidth)));
 using Mask = int __attribute__((vector_size(4 * kWidth)));
 
-// Keeps reciprocals finite in empty bins, and is far below any whitened quantity.
-constexpr float kTiny = 1e-20f;
+// Floors that keep reciprocals finite in empty bins. Whitened quantities lie near one.
+constexpr float kEpsilon = 1e-7f;         // what one float resolves, against its size
+constexpr float kRounding = 1e-6f;        // what sums of floats resolve, against their size
+constexpr float kLeastEnergy = 1e-12f;    // the square of that
+constexpr float kTiny = 1e-20f;           // for powers that are multiplied by others afterwards
+constexpr float kLeastDivisor = 1e-30f;   // whose reciprocal leaves room for a factor
+constexpr float kLeastRadicand = 1e-36f;  // still a normal float, as the fast rsqrt needs
 
 inline Vec splat(float value) { return value - Vec{}; }
 inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
@@ -46,7 +51,7 @@ inline Vec rsqrt(Vec x) {
   return guess * (1.5f - (0.5f * x) * guess * guess);  // one Newton step reaches float precision
 }
 
-inline Vec sqrt(Vec x) { return x * rsqrt(max(x, 1e-36f)); }
+inline Vec sqrt(Vec x) { return x * rsqrt(max(x, kLeastRadicand)); }
 
 inline int count(Mask mask) {
   int total = 0;

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs import Samples
-from .._reading import AudioFiles
+from .._arrays.inputs import Samples
+from .._files.reading import AudioFiles
 
 MIXTURE = Path(__file__).with_name("talk.flac")
 IMAGES = (MIXTURE.with_name("image1.flac"), MIXTURE.with_name("image2.flac"))

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+namespace mbica::detail {
+
+template <class Count>
+constexpr Count ceil_div(Count count, Count divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+// Uninitialised memory, aligned for any vector. Unlike std::vector, it leaves the first touch of
+// each page to the thread that fills it.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t count = 0) : size_(count) {
+    // Faulting a large buffer in by small pages costs more than a pass over it.
+    const bool large = count * sizeof(T) >= kHugePage / 2;
+    const std::size_t alignment = large ? kHugePage : kCacheLine;
+    const std::size_t bytes = ceil_div(count * sizeof(T), alignment) * alignment;
+    std::size_t room = bytes + alignment;
+    memory_.reset(new char[room]);
+    void* start = memory_.get();
+    data_ = static_cast<T*>(std::align(alignment, bytes, start, room));
+#if defined(__linux__)
+    if (large) madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  }
+
+  T* data() { return data_; }
+  const T* data() const { return data_; }
+  std::size_t size() const { return size_; }
+
+ private:
+  static constexpr std::size_t kCacheLine = 64;
+  static constexpr std::size_t kHugePage = 2 << 20;
+
+  std::unique_ptr<char[]> memory_;
+  T* data_;
+  std::size_t size_;
+};
+
+// Equally long rows in one Buffer.
+template <class T>
+class Rows {
+ public:
+  Rows() = default;
+  Rows(std::size_t count, std::size_t length) : buffer_(count * length), length_(length) {}
+
+  T* operator[](std::ptrdiff_t row) { return buffer_.data() + row * length(); }
+  const T* operator[](std::ptrdiff_t row) const { return buffer_.data() + row * length(); }
+  std::ptrdiff_t length() const { return length_; }
+  T* begin() { return buffer_.data(); }
+  T* end() { return buffer_.data() + buffer_.size(); }
+
+ private:
+  Buffer<T> buffer_;
+  std::size_t length_ = 0;
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,103 @@
+#include "methods/pairwise_ica.hpp"
+
+namespace mbica::detail {
+namespace {
+
+// Tiles in a job. Jobs should take about equally long, because a stream runs them at an even pace.
+constexpr int kSeparating = 2, kDescribing = 4, kRefining = 8, kLight = 16;
+
+}  // namespace
+
+template <class Body>
+void PairwiseIca::for_tiles(int per_job, Body body) {
+  steps_.push_back(in_batches(bins_.tiling.tiles(), per_job, body));
+}
+
+PairwiseIca::PairwiseIca(Shape shape, float bin_width_hz, Selection selection, int workers,
+                         const IcaTuning& tuning)
+    : tuning_(tuning),
+      bins_(shape, shape.sources, selection, workers),
+      alignment_(bins_.kernels, shape.bins, shape.sources, shape.frames, bin_width_hz, tuning.cues,
+                 workers),
+      products_(bins_.tiling.tiles(),
+                std::size_t{1} * shape.frames * shape.sources * shape.sources),
+      powers_(bins_.tiling.tiles() + 2 * kNeighbours,
+              std::size_t{1} * shape.frames * shape.sources),
+      lateral_products_(workers, selection.size() > 1 ? bins_.product_lanes() : 0),
+      ratios_(workers, powers_.length()),
+      matrices_(shape.bins, shape.sources, shape.channels) {
+  for_tiles(kSeparating, [this](int tile, int worker) {
+    separate_bins(tile, worker);
+    describe(tile, worker);
+  });
+  append_alignment();
+  for (int rounds_left = tuning.refinement_rounds; rounds_left > 0; --rounds_left) {
+    append_refinement(/*then_describe=*/tuning.realign && rounds_left == 1);
+  }
+  if (tuning.realign && tuning.refinement_rounds > 0) append_alignment();
+  for_tiles(kLight, [this](int tile, int worker) { bins_.write(tile, worker, matrices_); });
+}
+
+void PairwiseIca::append_alignment() {
+  alignment_.append_steps(steps_);
+  for_tiles(kLight, [this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
+}
+
+void PairwiseIca::append_refinement(bool then_describe) {
+  for_tiles(kLight, [this](int tile, int) {
+    bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
+  });
+  steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
+  for_tiles(then_describe ? kDescribing : kRefining, [this, then_describe](int tile, int worker) {
+    bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
+                         bins_.demixing(tile));
+    if (then_describe) describe(tile, worker);  // while the tile is in cache
+  });
+}
+
+Products PairwiseIca::centre_products(int tile) const {
+  return {products_[tile], spectra_.frames, bins_.shape.sources};
+}
+
+Lanes* PairwiseIca::powers(int tile) { return powers_[tile + kNeighbours]; }
+
+// Lateral bins feed this step alone. Later ones share a source model between bins instead.
+void PairwiseIca::separate_bins(int tile, int worker) {
+  const bool lateral = lateral_products_.length() > 0;
+  const Products data =
+      bins_.whiten(spectra_, tile, worker, lateral ? lateral_products_[worker] : products_[tile]);
+  if (lateral) std::copy_n(data.data, products_.length(), products_[tile]);
+  bins_.start_from_identity(tile);
+  for (int round = 0; round < tuning_.laplace_rounds; ++round) {
+    bins_.kernels.laplace_round(data, bins_.demixing(tile));
+  }
+}
+
+void PairwiseIca::describe(int tile, int worker) {
+  const Kernels& kernels = bins_.kernels;
+  const Shape& shape = bins_.shape;
+  kernels.relative_powers(centre_products(tile), bins_.demixing(tile), ratios_[worker]);
+  kernels.power_ratios(ratios_[worker], shape.sources, spectra_.frames);
+  Lanes signatures[kMaxSources * kLanes];
+  kernels.spatial_signatures(bins_.mixing(tile, worker), shape.channels, shape.sources,
+                             tuning_.cues.signature_length, signatures);
+  alignment_.describe(bins_.tiling, tile, ratios_[worker], spectra_.frames, signatures);
+}
+
+// Past the first and the last tile, a bin's neighbours lie in the next lane.
+void PairwiseIca::copy_edge_powers() {
+  const Tiling& tiling = bins_.tiling;
+  for (int distance = 1; distance <= kNeighbours; ++distance) {
+    for (const int tile : {-distance, tiling.tiles() - 1 + distance}) {
+      Lanes* to = powers(tile);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int bin = tiling.nearest_bin(tile, lane), from_lane = bin / tiling.tiles();
+        const Lanes* from = powers(bin % tiling.tiles());
+        for (int i = 0; i < spectra_.frames * bins_.shape.sources; ++i)
+          to[i].lane[lane] = from[i].lane[from_lane];
+      }
+    }
+  }
+}
+
+}  // namespace mbica::detail

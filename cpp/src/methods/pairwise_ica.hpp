@@ -1,0 +1,56 @@
+#pragma once
+
+#include "align/band_alignment.hpp"
+#include "bins/bin_matrices.hpp"
+
+namespace mbica::detail {
+
+// The ablation benchmark switches these off one at a time.
+struct IcaTuning {
+  // More rounds of either fit the few frames of a bin too closely, and separate no better.
+  int laplace_rounds = 4;
+  int refinement_rounds = 3;
+  bool realign = true;
+  AlignmentCues cues;
+};
+
+// The linear stage of the default method: separate each bin, align, refine, align again.
+//
+// It is a list of steps that never allocate. An offline call runs them on threads, and a stream
+// runs a few jobs at a time between blocks.
+class PairwiseIca {
+ public:
+  PairwiseIca(Shape shape, float bin_width_hz, Selection selection, int workers,
+              const IcaTuning& tuning = {});
+  PairwiseIca(const PairwiseIca&) = delete;  // the steps point back here
+
+  // The spectra must stay as they are while the first step runs. Their frames may be in any order.
+  void load(const Spectra& spectra) { spectra_ = spectra; }
+  const std::vector<Step>& steps() const { return steps_; }
+  // Complete after the last step.
+  Matrices& matrices() { return matrices_; }
+
+ private:
+  template <class Body>
+  void for_tiles(int per_job, Body body);
+  void append_alignment();
+  void append_refinement(bool then_describe);
+  Products centre_products(int tile) const;
+  Lanes* powers(int tile);
+
+  void separate_bins(int tile, int worker);
+  void describe(int tile, int worker);
+  void copy_edge_powers();
+
+  IcaTuning tuning_;
+  BinMatrices bins_;
+  BandAlignment alignment_;
+  Rows<Lanes> products_;                   // by tile
+  Rows<Lanes> powers_;                     // by tile, with kNeighbours more at each end
+  Rows<Lanes> lateral_products_, ratios_;  // by worker
+  Matrices matrices_;
+  Spectra spectra_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace mbica::detail

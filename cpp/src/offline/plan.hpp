@@ -1,0 +1,34 @@
+#pragma once
+
+#include "offline/frames.hpp"
+
+namespace mbica::detail {
+
+// What was measured on a conditioned recording.
+struct Analysis {
+  int sample_rate = 0;
+  std::vector<int> channels;  // the usable ones
+  Gate gate;
+  double reverberation = 0;  // as measure_reverberation() gives it
+};
+
+enum class StageKind { kPaperDemixing, kDemixing, kWiener };
+
+// A stage, and the STFT that it runs in.
+struct Pass {
+  StageKind stage;
+  Window window;
+  int length;
+  int hop;          // at which the stage is applied
+  Starts observed;  // the frames that it is fitted to
+};
+
+struct Plan {
+  Settings settings;
+  std::vector<Pass> passes;
+};
+
+// Decides how to separate. It reads no samples, and refuses a recording too short for its window.
+Plan make_plan(const Analysis& analysis, const Options& options);
+
+}  // namespace mbica::detail

@@ -1,0 +1,56 @@
+#include "offline/requests.hpp"
+
+#include "base/buffer.hpp"
+#include "base/refusals.hpp"
+
+namespace mbica::detail {
+
+void require_sound(double samples, int sample_rate, double needed_samples, const char* remedy) {
+  require(samples >= needed_samples, Cause::kTooShort, "the recording is too short: it holds ",
+          samples / sample_rate, " s of sound, and at least ", needed_samples / sample_rate,
+          " s are needed; ", remedy);
+}
+
+void check_options(const Options& options) {
+  if (options.n_sources) check_range("{n_sources}", *options.n_sources, 2, kMaxSources);
+  if (options.window_length) {
+    check_range("{window_length}", *options.window_length, kMinWindowLength, kMaxWindowLength);
+  }
+  if (options.hop_length) {
+    const int least = ceil_div(options.window_length.value_or(1), kMaxHopsPerWindow);
+    check_range("{hop_length}", *options.hop_length, least,
+                options.window_length.value_or(kMaxWindowLength));
+  }
+  check_threads(options.threads);
+  choose_method(options);
+}
+
+void check_format(int channels, int sample_rate, const Options& options) {
+  check_options(options);
+  check_channels(channels);
+  check_sample_rate(sample_rate);
+  if (options.n_sources) one_per_channel_unless(options.n_sources, channels);
+}
+
+void check_request(std::size_t samples, int channels, int sample_rate, const Options& options) {
+  check_format(channels, sample_rate, options);
+  require_sound(samples, sample_rate, kLeastSoundSeconds * sample_rate, "use a longer clip");
+}
+
+Settings choose_method(const Options& options) {
+  Settings settings;
+  const Method method = settings.method = options.method;
+  settings.lateral_bins =
+      options.lateral_bins.value_or(method == Method::kMbica || method == Method::kSubmbica);
+  settings.subsample = options.subsample.value_or(method == Method::kSubmbica ? 2 : 1);
+  check_range("{lateral_bins}", settings.lateral_bins, 0, kMaxLateralBins);
+  require(settings.subsample >= 1, Cause::kOption, "{subsample} must be at least 1, not ",
+          settings.subsample);
+  require(method != Method::kFdica || settings.lateral_bins == 0, Cause::kOption,
+          "fdica has no {lateral_bins}; use the method mbica or submbica");
+  require((method != Method::kFdica && method != Method::kMbica) || settings.subsample == 1,
+          Cause::kOption, "{subsample} needs the method submbica");
+  return settings;
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "input/recording.hpp"
+
+namespace mbica::detail {
+
+constexpr double kProbeSeconds = 0.032;
+
+// How reverberant the recording is: about 0.001 with no room, 0.01 in a booth, 0.1 in an office.
+//
+// Where one source dominates a bin in two frames in a row, only echoes that outlast the short
+// window can make its direction differ between them. This is a low quantile of that difference.
+double measure_reverberation(const Recording& recording, int sample_rate, Workers& workers);
+
+}  // namespace mbica::detail

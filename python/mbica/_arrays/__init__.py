@@ -1,0 +1,1 @@
+"""The pipeline from arrays to arrays. It builds on `_core` alone."""

@@ -1,0 +1,59 @@
+"""Separation in real time."""
+
+import threading
+
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .inputs import Samples, as_int, as_optional_int, as_samples
+
+
+class Stream:
+    """Separates two to four sources as the samples arrive.
+
+    The output does not depend on how the input is cut into blocks.
+    """
+
+    def __init__(self, sample_rate: int, channels: int = 2, n_sources: int | None = None) -> None:
+        self._stream = _core.Stream(
+            as_int("sample_rate", sample_rate),
+            as_int("channels", channels),
+            as_optional_int("n_sources", n_sources),
+        )
+        self._lock = threading.Lock()  # the core runs without the GIL
+
+    @property
+    def channels(self) -> int:
+        return self._stream.channels
+
+    @property
+    def n_sources(self) -> int:
+        return self._stream.n_sources
+
+    @property
+    def latency(self) -> int:
+        """How late the output is, in samples."""
+        return self._stream.latency
+
+    def process(self, block: ArrayLike) -> Samples:
+        """(n, channels) in, (sources, n) out: each source as the first microphone heard it.
+
+        Samples that are not finite count as silence.
+        """
+        samples = as_samples(block)
+        if samples.shape[1:] != (self.channels,):
+            raise ValueError(
+                f"a block must have the shape (samples, {self.channels}), not {samples.shape}"
+            )
+        with self._lock:
+            return self._stream.process(samples)
+
+    def flush(self) -> Samples:
+        """Return the last (sources, latency) samples. What was learnt is kept until `reset`."""
+        with self._lock:
+            return self._stream.flush()
+
+    def reset(self) -> None:
+        """Forget everything, as if newly made."""
+        with self._lock:
+            self._stream.reset()

@@ -1,0 +1,126 @@
+"""What each command of the command line does. Each returns its exit status."""
+
+import errno
+import inspect
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import example, plot
+from .._arrays.inputs import as_options
+from .._arrays.separate import separate
+from .._files.batch import separate_files
+from .._files.evaluation import Evaluation
+from .._files.outputs import OutputExistsError
+from .._files.reading import AudioFiles
+from .._files.task import Outcome, Task, describe
+
+_OPTIONS = list(inspect.signature(as_options).parameters)
+_FLAGS = {name: "--" + name.replace("_", "-") for name in [*_OPTIONS, "overwrite"]}
+_FLAGS |= {"n_sources": "--sources", "sample_rate": "the sample rate"}
+
+
+def complain(problem: str | BaseException) -> None:
+    """Print to standard error, with Python's option names spelt as flags."""
+    message = problem if isinstance(problem, str) else describe(problem, _FLAGS)
+    print(f"mbica: {_printable(message)}", file=sys.stderr)
+
+
+def run_separate(args: Namespace) -> int:
+    inputs = _inputs(args)
+    saving = {"images": args.images, "overwrite": args.overwrite, "resume": args.resume}
+    if args.join:
+        task = Task(inputs, args.output / inputs[0].stem, options=_options(args), **saving)
+        outcomes = [task.run(progress=True)]
+    else:
+        outcomes = separate_files(inputs, args.output, **saving, **_options(args))
+    for outcome in outcomes:
+        _report(outcome)
+    failures = sum(outcome.error is not None for outcome in outcomes)
+    if failures and len(outcomes) > 1:
+        complain(f"{failures} of {len(outcomes)} recordings failed")
+    return int(failures > 0)
+
+
+def run_evaluate(args: Namespace) -> int:
+    evaluation = Evaluation(args.reference, args.estimate)
+    columns, permutation = evaluation.scores(args.pesq)
+    for note in evaluation.notes:
+        complain(note.message)
+    references = [str(path) for path in args.reference]
+    estimates = [str(args.estimate[j]) for j in permutation]
+    if args.json:
+        numbers = {name: values.tolist() for name, values in columns.items()}
+        paths = {"reference": references, "estimate": estimates}
+        print(json.dumps(paths | numbers | {"permutation": permutation.tolist()}))
+        return 0
+    pairs = [_printable(f"{a} <- {b}") for a, b in zip(references, estimates, strict=True)]
+    print(*(f"{name.upper():>7}" for name in columns), " reference <- estimate")
+    table = np.array(list(columns.values())).T
+    for values, label in zip([*table, table.mean(axis=0)], [*pairs, "mean"], strict=True):
+        print(*(f"{value:7.2f}" for value in values), "", label)
+    return 0
+
+
+def run_plot(args: Namespace) -> int:
+    import matplotlib  # noqa: F401 (a missing extra is reported before any work is done)
+
+    inputs = _inputs(args)
+    if len(inputs) > 1 and not args.join:
+        raise ValueError("plot takes one recording; use --join for one file per microphone")
+    if args.output.exists() and any(args.output.samefile(path) for path in inputs):
+        raise ValueError(f"the output {args.output} is also an input")
+    if args.output.exists() and not args.overwrite:
+        raise OutputExistsError(errno.EEXIST, "exists already", str(args.output))
+    if not 0 < args.seconds < np.inf:
+        raise ValueError(f"--seconds must be positive, not {args.seconds}")
+    audio = AudioFiles(inputs)
+    rate, most = audio.sample_rate, round(args.seconds * audio.sample_rate)
+    mixture = audio.read(most)
+    for note in audio.notes:
+        complain(note.message)
+    title = _printable(inputs[0].name) + (
+        f", first {args.seconds:g} s" if len(mixture) == most else ""
+    )
+    if args.picture == "spectrograms":
+        result = separate(mixture, rate, **_options(args))
+        figure = plot.spectrograms(
+            mixture[:, result.settings.channels], result.sources, rate, title
+        )
+    else:
+        figure = plot.beampatterns(
+            mixture, rate, args.spacing, lateral_bins=args.lateral_bins, title=title
+        )
+    args.output.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(args.output, format=args.output.suffix[1:] or "png")
+    print(f"wrote {_printable(str(args.output))}")
+    return 0
+
+
+def _inputs(args: Namespace) -> list[Path]:
+    if not (inputs := args.inputs + [example.MIXTURE] * args.example):
+        raise ValueError("name a recording, or use --example")
+    return list(inputs)
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _OPTIONS}
+
+
+def _report(outcome: Outcome) -> None:
+    errors = [describe(outcome.cause, _FLAGS)] if outcome.cause else []
+    for message in outcome.notes + errors:
+        complain(
+            message if message.startswith(str(outcome.input)) else f"{outcome.input}: {message}"
+        )
+    for path in outcome.outputs:
+        print("kept" if outcome.skipped else "wrote", _printable(str(path)))
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold control codes, or bytes that are not text at all."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,1 @@
+"""Files and batches. They build on `_arrays`."""

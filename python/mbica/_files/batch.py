@@ -1,0 +1,90 @@
+"""Many recordings at once, on any executor."""
+
+import os
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from .. import _core
+from .._arrays.inputs import as_options
+from .naming import name_outputs
+from .reading import PathLike
+from .task import Outcome, Task, describe, identity, progress_bar, protect_inputs
+
+
+def separate_files(
+    paths: PathLike | Iterable[PathLike],
+    out_dir: PathLike,
+    executor: Executor | None = None,
+    *,
+    images: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> list[Outcome]:
+    """Separate files and folders in parallel. One bad file does not stop the rest.
+
+    Args:
+        paths: Files, and folders to search for audio files.
+        out_dir: Where the outputs go. Inputs with the same name get different outputs.
+        executor: Any `concurrent.futures` executor whose workers see the same files. Each file
+            then takes `threads` threads, by default one. Without an executor, `threads` is the
+            total for the batch.
+        options: These and the other arguments are as for `separate_file`.
+
+    Returns:
+        One outcome for each recording, in order. Check each one's `error`.
+    """
+    as_options(**options)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    stems = name_outputs(map(Path, listed), Path(out_dir))
+    inputs = {identity(file) for file in stems if file.exists()}
+    outcomes: dict[Path, Outcome] = {}
+    futures: dict[Future[Outcome], Path] = {}
+    with ExitStack() as stack:
+        threads, stop, alone = options.get("threads"), None, len(stems) == 1 and not executor
+        locate = Path.absolute if executor else Path  # other processes have other working folders
+        if executor is None:
+            cores = threads or _core.available_threads()
+            executor = stack.enter_context(ThreadPoolExecutor(cores))
+            threads, stop = max(1, cores // max(1, len(stems))), threading.Event()
+            stack.callback(stop.set)
+        stack.callback(lambda: [future.cancel() for future in futures])  # after Ctrl-C
+
+        for file, stem in stems.items():
+            try:
+                if file.is_dir():
+                    raise ValueError("the folder holds no audio files")
+                protect_inputs(stem, inputs)
+            except (ValueError, OSError) as error:
+                outcomes[file] = Outcome(file, error=describe(error), cause=error)
+                continue
+            own = options | {"threads": threads or 1}
+            task = Task([locate(file)], locate(stem), images, overwrite, resume, own)
+            futures[executor.submit(Task.run, task, progress and alone, stop)] = file
+
+        bar = stack.enter_context(progress_bar(progress and not alone, len(futures), "file"))
+        for future in as_completed(futures):
+            file = futures[future]
+            outcomes[file] = _outcome_of(future, file, stems[file].parent)
+            bar.update()
+    return [outcomes[file] for file in stems]
+
+
+def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
+    """With the paths as the caller spelt them, not as the worker needed them."""
+
+    def respell(message: str) -> str:
+        for path in (file, folder):
+            message = message.replace(str(path.absolute()), str(path))
+        return message
+
+    if error := future.exception():
+        return Outcome(file, error=respell(describe(error)), cause=error)
+    outcome = future.result()
+    outputs = [folder / path.name for path in outcome.outputs]
+    return Outcome(file, outputs, skipped=outcome.skipped, notes=list(map(respell, outcome.notes)))
