@@ -77,6 +77,7 @@ void bind_notes(py::module_& module);
 void bind_settings(py::module_& module);
 void bind_separation(py::module_& module);
 void bind_spectral_methods(py::module_& module);
+void bind_session(py::module_& module);
 void bind_stream(py::module_& module);
 
 }  // namespace mbica::bindings

@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   bind_framing(module);
   bind_settings(module);
   bind_separation(module);
+  bind_session(module);
   bind_spectral_methods(module);
   bind_stream(module);
 }

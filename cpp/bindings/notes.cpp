@@ -5,10 +5,16 @@ namespace mbica::bindings {
 void bind_notes(py::module_& module) {
   py::enum_<Note::Kind>(module, "NoteKind")
       .value("dead_channel", Note::Kind::kDeadChannel)
-      .value("duplicate_channel", Note::Kind::kDuplicateChannel);
+      .value("duplicate_channel", Note::Kind::kDuplicateChannel)
+      .value("noise_channel", Note::Kind::kNoiseChannel)
+      .value("isolated_channel", Note::Kind::kIsolatedChannel)
+      .value("nearly_mono", Note::Kind::kNearlyMono)
+      .value("outage", Note::Kind::kOutage)
+      .value("unseparated", Note::Kind::kUnseparated);
   py::class_<Note>(module, "Note")
       .def_readonly("kind", &Note::kind)
       .def_readonly("channel", &Note::channel)
+      .def_readonly("time_s", &Note::time_s)
       .def_readonly("message", &Note::message);
 
   py::enum_<Refusal::Kind>(module, "Cause")

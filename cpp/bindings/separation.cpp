@@ -8,13 +8,6 @@ namespace {
 
 using namespace detail;
 
-template <class Sample>
-std::unique_ptr<Separation> make_separation(const Strided<Sample>& mixture, int sample_rate,
-                                            const Options& options, Workers& workers) {
-  const ReleasedGil released;
-  return std::make_unique<Separation>(as_input(mixture), sample_rate, options, workers);
-}
-
 // Frame `t` of (signals, frames, bins).
 template <class Value>
 FrameOf<Value> frame_of(const Dense<Complex>& spectra, Value* data, py::ssize_t t) {
@@ -78,6 +71,7 @@ void bind_tuning(py::module_& module) {
       .def_readwrite("octave_weight", &AlignmentCues::octave_weight);
   py::class_<IcaTuning>(module, "IcaTuning")
       .def_readwrite("refinement_rounds", &IcaTuning::refinement_rounds)
+      .def_readwrite("refine_again", &IcaTuning::refine_again)
       .def_readwrite("realign", &IcaTuning::realign)
       .def_readonly("cues", &IcaTuning::cues);
 }
@@ -89,14 +83,10 @@ void bind_separation(py::module_& module) {
   bind_stage(module);
   bind_tuning(module);
   py::class_<Separation>(module, "Separation")
-      .def(py::init(&make_separation<float>), py::keep_alive<1, 5>())
-      .def(py::init(&make_separation<double>), py::keep_alive<1, 5>())
       .def_readonly("tuning", &Separation::tuning)
       .def_property_readonly("settings",
                              [](const Separation& self) { return self.plan().settings; })
       .def_property_readonly("passes", [](const Separation& self) { return self.plan().passes; })
-      .def_property_readonly("notes",
-                             [](const Separation& self) { return self.recording().choice.notes; })
       .def("begin", &Separation::begin, py::return_value_policy::reference_internal)
       .def("inputs",
            [](const py::object& owner) {
@@ -116,15 +106,7 @@ void bind_separation(py::module_& module) {
                                  self.outputs(made)[0], owner);
            })
       .def("end", &Separation::end, py::call_guard<ReleasedGil>())
-      .def("set_matrices", &Separation::set_matrices)
-      .def("write", [](Separation& self) {
-        const py::ssize_t sources = self.sources(), channels = self.recording().channels();
-        Dense<float> images({sources, py::ssize_t{self.recording().samples()}, channels});
-        Dense<Complex> demixing(
-            {py::ssize_t{self.plan().settings.window_length / 2 + 1}, sources, channels});
-        without_gil([&] { self.write(images.mutable_data(), demixing.mutable_data()); });
-        return std::pair(images, demixing);
-      });
+      .def("set_matrices", &Separation::set_matrices);
 }
 
 }  // namespace mbica::bindings

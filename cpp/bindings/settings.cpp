@@ -13,16 +13,18 @@ void bind_settings(py::module_& module) {
       .value("submbica", Method::kSubmbica);
 
   py::class_<Options>(module, "Options")
-      .def(
-          py::init([](Method method, std::optional<int> n_sources, std::optional<int> window_length,
-                      std::optional<int> hop_length, std::optional<int> lateral_bins,
-                      std::optional<int> subsample, bool linear, std::optional<int> threads) {
-            return Options{method,     n_sources,    window_length,
-                           hop_length, lateral_bins, subsample,
-                           linear,     threads,      interruptible(threads).cancelled};
-          }),
-          "method"_a, "n_sources"_a, "window_length"_a, "hop_length"_a, "lateral_bins"_a,
-          "subsample"_a, "linear"_a, "threads"_a)
+      .def(py::init([] { return interruptible({}); }))
+      .def_readwrite("method", &Options::method)
+      .def_readwrite("n_sources", &Options::n_sources)
+      .def_readwrite("channels", &Options::channels)
+      .def_readwrite("denoise", &Options::denoise)
+      .def_readwrite("dereverb", &Options::dereverb)
+      .def_readwrite("window_length", &Options::window_length)
+      .def_readwrite("hop_length", &Options::hop_length)
+      .def_readwrite("lateral_bins", &Options::lateral_bins)
+      .def_readwrite("subsample", &Options::subsample)
+      .def_readwrite("linear", &Options::linear)
+      .def_readwrite("threads", &Options::threads)
       .def("check", [](const Options& options) { check_options(options); })
       .def("check_format", [](const Options& options, int channels, int sample_rate) {
         check_format(channels, sample_rate, options);

@@ -2,9 +2,10 @@
 
 from . import bss, example, metrics, plot
 from ._arrays.notes import ChannelWarning
-from ._arrays.result import Result, Settings
+from ._arrays.result import Result, Settings, Turn
 from ._arrays.separate import separate
 from ._arrays.stream import Stream
+from ._arrays.synchronise import Synchronised, synchronise
 from ._files.batch import separate_files
 from ._files.task import Outcome, separate_file
 
@@ -14,6 +15,8 @@ __all__ = [
     "Result",
     "Settings",
     "Stream",
+    "Synchronised",
+    "Turn",
     "bss",
     "example",
     "metrics",
@@ -21,4 +24,5 @@ __all__ = [
     "separate",
     "separate_file",
     "separate_files",
+    "synchronise",
 ]

@@ -31,17 +31,17 @@ class PaperPhase:
     local_correction: ClassVar[PaperPhase]
 
 class Options:
-    def __init__(
-        self,
-        method: Method,
-        n_sources: int | None,
-        window_length: int | None,
-        hop_length: int | None,
-        lateral_bins: int | None,
-        subsample: int | None,
-        linear: bool,
-        threads: int | None,
-    ) -> None: ...
+    method: Method
+    n_sources: int | None
+    channels: list[int]
+    denoise: bool
+    dereverb: bool
+    window_length: int | None
+    hop_length: int | None
+    lateral_bins: int | None
+    subsample: int | None
+    linear: bool
+    threads: int | None
     def check(self) -> None: ...
     def check_format(self, channels: int, sample_rate: int, /) -> None: ...
 
@@ -62,7 +62,8 @@ class NoteKind:
 
 class Note:
     kind: NoteKind
-    channel: int
+    channel: int | None
+    time_s: float | None
     message: str
 
 class Cause:
@@ -108,21 +109,40 @@ class Separation:
     tuning: IcaTuning
     settings: Settings
     passes: list[Pass]
-    notes: list[Note]
-    def __init__(
-        self,
-        mixture: NDArray[np.floating[Any]],
-        sample_rate: int,
-        options: Options,
-        workers: Workers,
-        /,
-    ) -> None: ...
     def begin(self, current: Pass, /) -> Stage: ...
     def inputs(self) -> list[_Samples]: ...
     def outputs(self, made: StageOutputs, /) -> _Samples: ...
-    def end(self) -> None: ...
+    def end(self, current: Pass, /) -> None: ...
     def set_matrices(self, matrices: Matrices, /) -> None: ...
-    def write(self) -> tuple[_Samples, _Spectra]: ...
+
+class Summary:
+    settings: Settings
+    demixing: _Spectra
+    microphones: list[int]
+    turns: list[tuple[int, float, float]]
+    notes: list[Note]
+    order: list[int]
+
+class Session:
+    samples: int
+    first_channel: int
+    is_finished: bool
+    def __init__(
+        self,
+        channels: int,
+        sample_rate: int,
+        options: Options,
+        workers: Workers,
+        in_memory: bool = False,
+        lossy: bool = False,
+        first_microphone: int = 0,
+    ) -> None: ...
+    def survey(self, piece: NDArray[np.floating[Any]], last: bool, /) -> None: ...
+    def feed(self, piece: NDArray[np.floating[Any]], /) -> None: ...
+    def next(self) -> Separation | None: ...
+    def settle(self) -> tuple[int, int]: ...
+    def write(self, images: _Samples | None, residual: _Samples, sources: _Samples, /) -> None: ...
+    def summarise(self) -> Summary: ...
 
 class Framing:
     def __init__(self, window: Window, length: int, hop: int, samples: int) -> None: ...

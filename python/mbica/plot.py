@@ -1,5 +1,6 @@
 """Pictures of a separation. They need the `plot` extra, and return matplotlib figures."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._arrays.stft import Stft
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["beampattern", "beampatterns", "spectrograms"]
+__all__ = ["beampattern", "beampatterns", "spectrograms", "turns"]
 
 _SPEED_OF_SOUND_M_PER_S = 343.0
 _SPECTROGRAM_SECONDS = 0.048
@@ -41,6 +42,31 @@ def spectrograms(
         axis.set(title=f"Source {number}" if number else "Mixture", ylabel="Frequency (kHz)")
     axes[-1].set_xlabel("Time (s)")
     figure.colorbar(image, ax=axes, label="Level (dB)", aspect=40)
+    return figure
+
+
+def turns(
+    sources: ArrayLike, turns: Iterable[tuple[int, float, float]], sample_rate: int, title: str = ""
+) -> "Figure":
+    """Each source's turns, as bands behind its waveform. sources: (sources, samples)."""
+    found, spans = as_samples(sources), list(turns)
+    if found.ndim != 2 or not found.size:
+        raise ValueError(f"sources must have the shape (sources, samples), not {found.shape}")
+    edges = np.arange(0, found.shape[1], -(-found.shape[1] // _MOST_COLUMNS))
+    lows, highs = (bound.reduceat(found, edges, axis=1) for bound in (np.minimum, np.maximum))
+
+    figure = _new_figure(9, 0.9 + 1.1 * len(found), title)
+    axes = figure.subplots(len(found), sharex=True, sharey=True, squeeze=False)[:, 0]
+    for number, axis in enumerate(axes):
+        own = [(start_s, end_s) for source, start_s, end_s in spans if source == number]
+        for start_s, end_s in own:
+            axis.axvspan(start_s, end_s, color=f"C{number}", alpha=0.25, linewidth=0)
+        axis.fill_between(
+            edges / sample_rate, lows[number], highs[number], color=f"C{number}", linewidth=0.5
+        )
+        spoken_s = sum(end_s - start_s for start_s, end_s in own)
+        axis.set(ylabel=f"Source {number + 1}\n{spoken_s:.0f} s", yticks=[])
+    axes[-1].set(xlabel="Time (s)", xlim=(0, found.shape[1] / sample_rate))
     return figure
 
 
@@ -77,9 +103,16 @@ def beampatterns(
         as_samples(as_mixture(mixture)),
         as_options("mbica", lateral_bins=lateral_bins),
     )
-    separation = _core.Separation(samples, rate, options, workers_for(samples.size))
-    if separation.notes:
-        raise ValueError(f"beampatterns need every microphone, but {separation.notes[0].message}")
+    session = _core.Session(
+        samples.shape[1], rate, options, workers_for(samples.size), in_memory=True
+    )
+    session.survey(samples, True)
+    separation = session.next()
+    assert separation is not None
+    if unused := set(range(samples.shape[1])) - set(separation.settings.channels):
+        raise ValueError(
+            f"beampatterns need every microphone, but channel {min(unused) + 1} is unusable"
+        )
     [used] = separation.passes
     stft = Stft(separation.inputs(), used.window, used.length, used.hop)
     spectra = stft.analyse(used.observed).transpose(1, 2, 0)

@@ -30,9 +30,17 @@ class AudioView {
   int channels() const noexcept { return channels_; }
   bool is_null() const noexcept { return !data_ && !rows_; }
 
+  // `count` samples from `start` on.
+  AudioView part(std::size_t start, std::size_t count) const noexcept {
+    AudioView view = *this;
+    view.first_ += start;
+    view.samples_ = count;
+    return view;
+  }
+
   Sample& operator()(std::size_t sample, int channel) const noexcept {
     Sample* row = rows_ ? rows_[channel] : data_ + channel * channel_stride_;
-    return row[static_cast<std::ptrdiff_t>(sample) * sample_stride_];
+    return row[static_cast<std::ptrdiff_t>(first_ + sample) * sample_stride_];
   }
 
  private:
@@ -47,7 +55,7 @@ class AudioView {
 
   Sample* data_;
   Sample* const* rows_;
-  std::size_t samples_;
+  std::size_t first_ = 0, samples_;
   int channels_;
   std::ptrdiff_t sample_stride_, channel_stride_;
 };

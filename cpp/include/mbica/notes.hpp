@@ -1,6 +1,7 @@
 // What the library has to say about a recording, as values that a program can act on.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -10,11 +11,20 @@ namespace mbica {
 
 // Something that was put right or left out.
 struct Note {
-  enum class Kind { kDeadChannel, kDuplicateChannel };
+  enum class Kind {
+    kDeadChannel,
+    kDuplicateChannel,
+    kNoiseChannel,     // steady sound that no other channel hears
+    kIsolatedChannel,  // it shares no sound with the others, and is a source as it is
+    kNearlyMono,
+    kOutage,       // a microphone failed for a time
+    kUnseparated,  // a stretch went to all sources in equal shares
+  };
 
   Kind kind;
-  int channel;          // counted from 0
-  std::string message;  // counts channels from 1
+  std::string message;              // counts channels from 1
+  std::optional<int> channel = {};  // counts them from 0
+  std::optional<double> time_s = {};
 };
 
 // Input that cannot be separated. what() names the cause and the remedy.

@@ -31,15 +31,18 @@ enum class Method {
 // Whatever is left empty is chosen for the recording.
 struct Options {
   Method method = Method::kAuto;
-  std::optional<int> n_sources;      // default: one per usable channel
+  std::optional<int> n_sources;      // default: kAuto counts them; else one per usable channel
   std::optional<int> window_length;  // samples
   std::optional<int> hop_length;     // samples; default: a quarter of the window
   std::optional<int> lateral_bins;   // the paper's L
   std::optional<int> subsample;      // the paper's F
-  bool linear = false;               // true leaves out the Wiener stage of kAuto
+  bool linear = false;               // true keeps kAuto to one fixed filter
   std::optional<int> threads;        // default: the cores this process may use
   // Polled on the calling thread. Once it returns true, the call throws Cancelled.
   std::function<bool()> cancelled;
+  std::vector<int> channels;  // which to use, counted from 0; default: all usable ones
+  bool denoise = true;        // false shares the noise among the sources
+  bool dereverb = false;      // true keeps each source's first 50 ms of echoes, and drops the rest
 };
 
 class MBICA_API Cancelled : public std::runtime_error {
@@ -60,7 +63,7 @@ struct Settings {
   int lateral_bins = 0;
   int subsample = 1;
   int wiener_length = 0;      // the Wiener stage's window in samples, or 0 without that stage
-  std::vector<int> channels;  // those in the estimate; the others were dead or duplicates
+  std::vector<int> channels;  // those in the estimate; notes say why any other is left out
 };
 
 }  // namespace mbica

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <functional>
 #include <vector>
 
 #include "mbica/audio.hpp"
@@ -9,30 +10,64 @@
 
 namespace mbica {
 
-// The sources, loudest first. They are as long as the mixture, not delayed, and add up to it.
-struct Result {
+struct Turn {
+  int source;
+  double start_s, end_s;
+};
+
+// All that a separation finds, apart from the sound itself.
+struct Summary {
   Settings settings;
+  std::vector<std::complex<float>> demixing;  // [bin][source][channel], the best fixed filter
+  std::vector<int> microphones;               // for each source, the channel that it is taken from
+  std::vector<Turn> turns;                    // in order of start; they may overlap
+  std::vector<Note> notes;
+};
+
+// Separated sound. It is not delayed, and the images and the residual add up to the mixture.
+// Views live as long as this does.
+struct Sound {
   std::size_t samples = 0;
   int channels = 0;
-  std::vector<float> images;                  // [source][sample][channel]
-  std::vector<std::complex<float>> demixing;  // [bin][source][channel], the linear stage
-  std::vector<Note> notes;
+  std::vector<float> images;         // [source][sample][channel]
+  std::vector<float> residual_data;  // [sample][channel]
+  std::vector<float> source_data;    // [source][sample]
 
-  // One source as every microphone heard it. The view lives as long as this result.
+  // One source as every microphone heard it.
   Input image(int source) const {
     return Input::interleaved(images.data() + source * samples * channels, samples, channels);
   }
-  // Every source at the first usable microphone, one in each channel of the view.
+  // What belongs to no source.
+  Input residual() const { return Input::interleaved(residual_data.data(), samples, channels); }
+  // Every source at its microphone, one in each channel of the view.
   Input sources() const {
-    return Input::strided(images.data() + settings.channels.front(), samples, settings.n_sources,
-                          channels, samples * channels);
+    return Input::planar(source_data.data(), samples,
+                         static_cast<int>(source_data.size() / samples));
   }
 };
 
+// The sources come loudest first or, where each has a microphone of its own, in the order of those.
+struct Result : Summary, Sound {};
+
 MBICA_API Result separate(Input mixture, int sample_rate, const Options& options = {});
 
-// Writes the sources at the first usable microphone into the caller's buffer, which may be the
-// mixture's own. Its channel count is the number of sources.
+// Writes the sources into the caller's buffer, which may be the mixture's own. Its channel count is
+// the number of sources.
 MBICA_API Settings separate(Input mixture, int sample_rate, Output sources, Options options = {});
+
+// Fills the buffer from sample `start` on, and returns how many samples there were: 0 at the
+// end. It is called for consecutive pieces, in up to two readings that each start at 0.
+using Reader = std::function<std::size_t(std::size_t start, Output buffer)>;
+// Takes the next piece. Sources keep their numbers, but one more may join in any piece.
+using Writer = std::function<void(const Sound& piece)>;
+
+// The summary numbers the sources as `separate` would. `order` has their numbers in the pieces.
+struct OrderedSummary : Summary {
+  std::vector<int> order;
+};
+
+// A recording of any length, in bounded memory.
+MBICA_API OrderedSummary separate_in_pieces(const Reader& read, int channels, int sample_rate,
+                                            const Writer& write, const Options& options = {});
 
 }  // namespace mbica

@@ -4,6 +4,18 @@
 
 namespace mbica::detail {
 
+void reorder_rows(const Tiling& tiling, int tile, const Order* orders, int rows, int row_length,
+                  Lanes* matrix) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const Order& order = orders[tiling.nearest_bin(tile, lane)];
+    for (int j = 0; j < row_length && order != kUnchanged; ++j) {
+      float before[kMaxSources];
+      for (int n = 0; n < rows; ++n) before[n] = matrix[n * row_length + j].lane[lane];
+      for (int n = 0; n < rows; ++n) matrix[n * row_length + j].lane[lane] = before[order[n]];
+    }
+  }
+}
+
 BinMatrices::BinMatrices(Shape problem_shape, int size, Selection selection, int workers)
     : kernels(choose_kernels()),
       shape(problem_shape),
@@ -56,18 +68,7 @@ const Lanes* BinMatrices::mixing(int tile, int worker) {
 }
 
 void BinMatrices::reorder(int tile, const Order* orders) {
-  const int row_length = 2 * size_;
-  Lanes before[2 * kMaxSources * kMaxSources];
-  std::copy_n(demixing_[tile], demixing_.length(), before);
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const Order& order = orders[tiling.nearest_bin(tile, lane)];
-    for (int n = 0; n < shape.sources; ++n) {
-      for (int j = 0; j < row_length; ++j) {
-        demixing_[tile][n * row_length + j].lane[lane] =
-            before[order[n] * row_length + j].lane[lane];
-      }
-    }
-  }
+  reorder_rows(tiling, tile, orders, shape.sources, 2 * size_, demixing_[tile]);
 }
 
 void BinMatrices::write(int tile, int worker, Matrices& matrices) {

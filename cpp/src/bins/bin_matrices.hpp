@@ -31,6 +31,7 @@ class BinMatrices {
 
   Lanes* demixing(int tile) { return demixing_[tile]; }
   const Lanes* demixing(int tile) const { return demixing_[tile]; }
+  const Lanes* whitener(int tile) const { return whitener_[tile]; }
   const Lanes* colouring(int tile) const { return colouring_[tile]; }
 
   void start_from_identity(int tile);
@@ -53,6 +54,10 @@ class BinMatrices {
   Rows<Lanes> samples_, matrix_;                 // by worker
   Rows<DoubleLanes> covariance_;                 // by worker
 };
+
+// orders: one for every bin of the spectrum.
+void reorder_rows(const Tiling& tiling, int tile, const Order* orders, int rows, int row_length,
+                  Lanes* matrix);
 
 inline std::complex<float> complex_at(const Lanes* matrix, int entry, int lane) {
   return {matrix[2 * entry].lane[lane], matrix[2 * entry + 1].lane[lane]};

@@ -22,6 +22,18 @@ struct FrameOf {
 using Frame = FrameOf<const std::complex<float>>;
 using OutputFrame = FrameOf<std::complex<float>>;
 
+// As the kernels take them.
+inline const float* floats(const std::complex<float>* values) {
+  return reinterpret_cast<const float*>(values);
+}
+inline float* floats(std::complex<float>* values) { return reinterpret_cast<float*>(values); }
+inline SpectrumRows<const float> floats(Frame frame) {
+  return {floats(frame.first), 2 * frame.stride};
+}
+inline SpectrumRows<float> floats(OutputFrame frame) {
+  return {floats(frame.first), 2 * frame.stride};
+}
+
 Eigen::ArrayXf make_window(Window window, int length);
 
 // Those that reach into the signal, so that they add up to it.

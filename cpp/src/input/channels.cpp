@@ -1,62 +1,134 @@
 #include "input/channels.hpp"
 
+#include <algorithm>
+
 namespace mbica::detail {
 namespace {
 
-// Powers, relative to the loudest channel's.
+// Powers, relative to the loudest microphone's.
 constexpr double kSilent = 1e-7;
 constexpr double kWeak = 1e-2;
-// A weak microphone still follows the room's loudness. Hiss or hum on an open input does not.
-constexpr double kLeastEnvelopeCorrelation = 0.3;
-// What the earlier channels must leave unexplained. A dithered 16-bit copy leaves less.
-constexpr double kLeastNovelty = 1e-6;
+// Shares of a channel's power that the earlier channels leave unexplained.
+constexpr double kLeastNovelty = 1e-6;  // a dithered 16-bit copy leaves less
+constexpr double kMonoNovelty = 1e-2;   // and a lossy codec's copy less than this
 
-double correlation(const Eigen::ArrayXd& a, const Eigen::ArrayXd& b) {
-  return (a - a.mean()).matrix().normalized().dot((b - b.mean()).matrix().normalized());
+constexpr double kClearCorrelation = 0.5, kClearEnvelopeCorrelation = 0.7;
+constexpr double kLivelyRange = 4;  // from a channel's quiet blocks to its loud ones: 12 dB
+
+bool is_lively(Eigen::VectorXd envelope) {
+  const auto quiet = envelope.begin() + envelope.size() / 10,
+             loud = envelope.begin() + envelope.size() * 49 / 50;
+  std::nth_element(envelope.begin(), loud, envelope.end());
+  std::nth_element(envelope.begin(), quiet, loud);
+  return *loud > kLivelyRange * *quiet || *loud == 0;
+}
+
+// Marks the dead, the noise and the isolated.
+void judge_by_sharing(const ChannelEvidence& evidence, std::vector<Role>& roles) {
+  const Eigen::VectorXd powers = evidence.covariance.diagonal();
+  std::vector<Role> judged = roles;
+  double most = 0, most_of_all = 0;
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    if (roles[c] != Role::kMicrophone) continue;
+    if (powers[c] == 0) roles[c] = judged[c] = Role::kDead;
+    if (powers[c] > 0 && !evidence.shares[c])
+      judged[c] = is_lively(evidence.envelopes.col(c)) ? Role::kIsolated : Role::kNoise;
+    if (judged[c] != Role::kNoise) most = std::max(most, powers[c]);
+    most_of_all = std::max(most_of_all, powers[c]);
+  }
+  // Where all is steady noise, there is nothing better to keep.
+  if (most == 0) judged = roles, most = most_of_all;
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    if (roles[c] != Role::kMicrophone) continue;
+    const bool dead = powers[c] <= (judged[c] == Role::kNoise ? kWeak : kSilent) * most;
+    roles[c] = dead ? Role::kDead : judged[c];
+  }
 }
 
 }  // namespace
 
-std::string join_messages(const std::vector<Note>& notes) {
-  std::string text;
-  for (const Note& note : notes) text += (text.empty() ? "" : "; ") + note.message;
-  return text;
+std::vector<int> with_role(const std::vector<Role>& roles, Role role) {
+  std::vector<int> found;
+  for (std::size_t c = 0; c < roles.size(); ++c) {
+    if (roles[c] == role) found.push_back(static_cast<int>(c));
+  }
+  return found;
 }
 
-ChannelChoice choose_channels(const Eigen::MatrixXd& covariance, const Eigen::MatrixXd& envelopes) {
-  const int channels = static_cast<int>(covariance.rows());
-  int loudest;
-  const double most = covariance.diagonal().maxCoeff(&loudest);
-  ChannelChoice choice;
+std::vector<int> doubtful_channels(const ChannelEvidence& evidence,
+                                   const std::vector<Role>& roles) {
+  const Eigen::MatrixXd centred =
+      evidence.envelopes.rowwise() - evidence.envelopes.colwise().mean();
+  const Eigen::MatrixXd envelopes = centred.transpose() * centred;
+  const auto exceeds = [](const Eigen::MatrixXd& covariance, int a, int b, double correlation) {
+    return covariance(a, b) >
+           correlation * std::sqrt(covariance(a, a)) * std::sqrt(covariance(b, b));
+  };
+  const Eigen::MatrixXd samples = evidence.covariance.cwiseAbs();
+  std::vector<int> doubtful;
+  for (int c = 0; c < samples.rows(); ++c) {
+    bool clear = roles[c] != Role::kMicrophone || samples(c, c) == 0;
+    for (int other = 0; other < samples.rows(); ++other) {
+      if (other == c || roles[other] != Role::kMicrophone) continue;
+      clear |= exceeds(samples, c, other, kClearCorrelation) ||
+               exceeds(envelopes, c, other, kClearEnvelopeCorrelation);
+    }
+    if (!clear) doubtful.push_back(c);
+  }
+  return doubtful;
+}
+
+ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role> roles) {
+  const Eigen::MatrixXd& covariance = evidence.covariance;
+  const auto channels = covariance.rows();
+  judge_by_sharing(evidence, roles);
+  ChannelChoice choice{std::move(roles), {}, Eigen::MatrixXd::Zero(channels, channels), true};
   // Gram-Schmidt: row c combines the channels into what is new in channel c.
   Eigen::MatrixXd novelty = Eigen::MatrixXd::Identity(channels, channels);
-  for (int c = 0; c < channels; ++c) {
-    const auto leave_out = [&](Note::Kind kind, const char* fault) {
-      choice.notes.push_back(
-          {kind, c, "channel " + std::to_string(c + 1) + fault + ", and is left out"});
-    };
-    const double power = covariance(c, c);
-    if (power <= kSilent * most ||
-        (power < kWeak * most &&
-         correlation(envelopes.col(c), envelopes.col(loudest)) < kLeastEnvelopeCorrelation)) {
-      leave_out(Note::Kind::kDeadChannel, " is dead");
-      continue;
-    }
+  for (const int c : with_role(choice.roles, Role::kMicrophone)) {
     for (const int earlier : choice.usable) {
       const Eigen::VectorXd weighted = covariance * novelty.row(earlier).transpose();
       novelty.row(c) -=
           novelty.row(c).dot(weighted) / novelty.row(earlier).dot(weighted) * novelty.row(earlier);
     }
-    if (novelty.row(c).dot(covariance * novelty.row(c).transpose()) < kLeastNovelty * power) {
-      leave_out(Note::Kind::kDuplicateChannel, " duplicates what comes before it");
+    const double new_share =
+        novelty.row(c).dot(covariance * novelty.row(c).transpose()) / covariance(c, c);
+    choice.nearly_mono &= choice.usable.empty() || new_share < kMonoNovelty;
+    choice.prediction(c, c) = 1;
+    if (new_share < kLeastNovelty) {
+      choice.roles[c] = Role::kDuplicate;
+      choice.prediction.row(c) -= novelty.row(c);
     } else {
       choice.usable.push_back(c);
     }
   }
-  choice.prediction = Eigen::MatrixXd::Identity(channels, channels) - novelty;
-  for (const int c : choice.usable)
-    choice.prediction.row(c) = Eigen::RowVectorXd::Unit(channels, c);
+  choice.nearly_mono &= with_role(choice.roles, Role::kIsolated).empty();
   return choice;
+}
+
+ChannelChoice with_isolated_as_microphones(ChannelChoice choice) {
+  for (const int c : with_role(choice.roles, Role::kIsolated)) {
+    choice.roles[c] = Role::kMicrophone;
+    choice.prediction(c, c) = 1;
+  }
+  choice.usable = with_role(choice.roles, Role::kMicrophone);
+  return choice;
+}
+
+std::vector<Note> notes_on(const std::vector<Role>& roles) {
+  std::vector<Note> notes;
+  for (int c = 0; c < static_cast<int>(roles.size()); ++c) {
+    const auto say = [&](Role role, Note::Kind kind, const char* words) {
+      if (roles[c] == role) notes.push_back({kind, "channel " + std::to_string(c + 1) + words, c});
+    };
+    say(Role::kDead, Note::Kind::kDeadChannel, " is dead, and is left out");
+    say(Role::kDuplicate, Note::Kind::kDuplicateChannel,
+        " duplicates what comes before it, and is left out");
+    say(Role::kNoise, Note::Kind::kNoiseChannel, " holds only noise of its own, and is left out");
+    say(Role::kIsolated, Note::Kind::kIsolatedChannel,
+        " shares no sound with the others, and comes back as it is");
+  }
+  return notes;
 }
 
 }  // namespace mbica::detail

@@ -7,18 +7,41 @@
 
 namespace mbica::detail {
 
-// Which channels can take part in the estimate.
-struct ChannelChoice {
-  std::vector<int> usable;
-  // (channels x channels): row c predicts channel c from the usable ones.
-  Eigen::MatrixXd prediction;
-  std::vector<Note> notes;  // why the others were left out
+enum class Role {
+  kMicrophone,
+  kUnchosen,  // by the caller
+  kDead,
+  kDuplicate,
+  kNoise,     // steady, and shared with no other
+  kIsolated,  // lively, but shared with no other
 };
 
-// For refusals.
-std::string join_messages(const std::vector<Note>& notes);
+// What is known of a recording's channels, in the caller's units.
+struct ChannelEvidence {
+  Eigen::MatrixXd covariance;  // of the centred channels
+  Eigen::MatrixXd envelopes;   // (blocks x channels), peak to peak
+  std::vector<bool> shares;    // whether any other channel hears its sound
+};
 
-// covariance: of the centred channels. envelopes: (blocks x channels), peak to peak.
-ChannelChoice choose_channels(const Eigen::MatrixXd& covariance, const Eigen::MatrixXd& envelopes);
+// Which channels can take part in the estimate.
+struct ChannelChoice {
+  std::vector<Role> roles;
+  std::vector<int> usable;
+  Eigen::MatrixXd
+      prediction;  // (channels x channels): row c predicts channel c from the usable ones
+  bool nearly_mono = false;
+};
+
+std::vector<int> with_role(const std::vector<Role>& roles, Role role);
+
+// Judges the channels that `roles` gives as microphones. The others keep their roles.
+ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role> roles);
+
+ChannelChoice with_isolated_as_microphones(ChannelChoice choice);
+
+// Those for which neither the samples nor the loudness show at once that they hear the same room.
+std::vector<int> doubtful_channels(const ChannelEvidence& evidence, const std::vector<Role>& roles);
+
+std::vector<Note> notes_on(const std::vector<Role>& roles);
 
 }  // namespace mbica::detail

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/refusals.hpp"
+#include "input/coherence.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -51,6 +52,15 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
+// The median of the blocks' means: a recorder's offset is always there, and a talker's rumble is
+// not.
+Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
+  if (block_sums.rows() == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
+  for (auto sums : block_sums.colwise())
+    std::nth_element(sums.begin(), sums.begin() + sums.size() / 2, sums.end());
+  return block_sums.row(block_sums.rows() / 2) / kBlockSamples;
+}
+
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
 Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   const int channels = recording.channels();
@@ -71,16 +81,16 @@ Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   for (std::size_t chunk = 1; chunk < sums.size(); ++chunk) sums[0] += sums[chunk];
   const Eigen::MatrixXd total = sums[0].selfadjointView<Eigen::Lower>();
   const auto units = recording.levels.matrix().asDiagonal();
-  return units * total * units / static_cast<double>(recording.gate.sounding_samples());
+  return units * total * units / std::max<double>(1, recording.gate.sounding_samples());
 }
 
 void scale_to_unit_power(Recording& recording, const Eigen::VectorXd& powers, Workers& workers) {
   const Eigen::ArrayXd before = recording.levels;
-  for (const int c : recording.usable()) recording.levels[c] = std::sqrt(powers[c]);
+  recording.levels = (powers.array() > 0).select(powers.array().sqrt(), before);
   recording.lows = recording.highs =
       Eigen::ArrayXXf::Zero(count_chunks(recording.samples()), recording.channels());
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
-    for (const int c : recording.usable()) {
+    for (int c = 0; c < recording.channels(); ++c) {
       Samples values(recording.rows[c] + chunk.start, chunk.samples);
       values *= static_cast<float>(before[c] / recording.levels[c]);
       recording.lows(chunk.index, c) = values.minCoeff();
@@ -89,48 +99,68 @@ void scale_to_unit_power(Recording& recording, const Eigen::VectorXd& powers, Wo
   });
 }
 
+void measure_sharing(const Recording& recording, int sample_rate, const std::vector<Role>& roles,
+                     ChannelEvidence& evidence, Workers& workers) {
+  const std::vector<int> chosen = with_role(roles, Role::kMicrophone);
+  std::vector<int> doubtful = doubtful_channels(evidence, roles);
+  for (int& c : doubtful)
+    c = static_cast<int>(std::find(chosen.begin(), chosen.end(), c) - chosen.begin());
+  const std::vector<bool> shares =
+      find_sharing(recording.rows_of(chosen), doubtful, recording.gate, sample_rate, workers);
+  for (std::size_t i = 0; i < chosen.size(); ++i) evidence.shares[chosen[i]] = shares[i];
+}
+
 }  // namespace
 
-Signals Recording::usable_rows() const {
+Signals Recording::rows_of(const std::vector<int>& chosen) const {
   Signals signals;
-  for (const int channel : usable()) signals.push_back(rows[channel]);
+  for (const int channel : chosen) signals.push_back(rows[channel]);
   return signals;
 }
 
-Eigen::ArrayXf Recording::original(Chunk chunk, int channel) const {
-  Eigen::ArrayXf values = Eigen::ArrayXf::Map(rows[channel] + chunk.start, chunk.samples);
-  for (const Peak& peak : added_peaks[chunk.index * channels() + channel]) {
-    values[peak.sample - chunk.start] -= peak.excess;
+void Recording::original(Chunk part, int channel, Eigen::ArrayXf& samples) const {
+  const auto level = static_cast<float>(levels[channel]);
+  samples = static_cast<float>(offsets[channel]) +
+            level * Eigen::ArrayXf::Map(rows[channel] + part.start, part.samples);
+  for (const Peak& peak : added_peaks[part.index * channels() + channel]) {
+    const std::int64_t i = peak.sample - part.start;
+    if (0 <= i && i < part.samples) samples[i] -= level * peak.excess;
   }
-  return static_cast<float>(offsets[channel]) + static_cast<float>(levels[channel]) * values;
 }
 
 template <class Sample>
-Recording condition(AudioView<const Sample> mixture, Workers& workers) {
+Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vector<Role> roles,
+                    Sharing sharing, Workers& workers) {
   require(!mixture.is_null(), Cause::kFormat, "the mixture is a null pointer");
   Recording recording;
   recording.rows = Rows<float>(mixture.channels(), mixture.samples());
   const BlockLevels blocks = copy_and_measure(mixture, recording, workers);
   recording.gate = Gate(blocks.ranges.rowwise().sum(), recording.samples());
-  const auto sounding_samples = static_cast<double>(recording.gate.sounding_samples());
-  require(sounding_samples > 0, Cause::kSilent,
-          "the recording is silent; check the file and the microphones");
 
   std::vector<std::int64_t> sounding;
   for (std::int64_t block = 0; block < blocks.sums.rows(); ++block) {
     if (recording.gate.block_sounds(block)) sounding.push_back(block);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
-  recording.offsets = blocks.sums(sounding, all_channels).colwise().sum() / sounding_samples;
-  recording.levels = blocks.ranges.colwise().maxCoeff().cwiseMax(kSmallestRange);
-  const Eigen::MatrixXd covariance = centre(recording, workers);
-  recording.choice = choose_channels(covariance, blocks.ranges(sounding, all_channels));
-  scale_to_unit_power(recording, covariance.diagonal(), workers);
+  recording.offsets = find_offsets(blocks.sums(sounding, all_channels));
+  recording.levels = blocks.ranges.colwise().maxCoeff();
+  for (int c = 0; c < mixture.channels(); ++c) {
+    // A constant channel is all offset, to the last bit.
+    if (recording.levels[c] == 0)
+      recording.offsets[c] = recording.rows[c][0],
+      recording.levels[c] = std::max(kSmallestRange, recording.input_peaks.maxCoeff());
+  }
+  ChannelEvidence evidence{centre(recording, workers), blocks.ranges(sounding, all_channels),
+                           std::vector<bool>(roles.size(), true)};
+  scale_to_unit_power(recording, evidence.covariance.diagonal(), workers);
+  if (sharing == Sharing::kMeasured && !sounding.empty())
+    measure_sharing(recording, sample_rate, roles, evidence, workers);
+  recording.choice = choose_channels(evidence, std::move(roles));
   recording.added_peaks.resize(recording.lows.size());
   return recording;
 }
 
-template Recording condition(AudioView<const float>, Workers&);
-template Recording condition(AudioView<const double>, Workers&);
+template Recording condition(AudioView<const float>, int, std::vector<Role>, Sharing, Workers&);
+template Recording condition(AudioView<const double>, int, std::vector<Role>, Sharing, Workers&);
 
 }  // namespace mbica::detail

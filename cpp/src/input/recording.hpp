@@ -23,18 +23,22 @@ struct Recording {
   std::int64_t samples() const { return rows.length(); }
   int channels() const { return static_cast<int>(offsets.size()); }
   const std::vector<int>& usable() const { return choice.usable; }
-  Signals usable_rows() const;
+  Signals rows_of(const std::vector<int>& chosen) const;
   // Of the u-th usable row in one of the caller's channels. Those left out follow the others.
   float weight(int channel, int u) const {
     return static_cast<float>(choice.prediction(channel, usable()[u]) * levels[usable()[u]]);
   }
   // The caller's samples.
-  Eigen::ArrayXf original(Chunk chunk, int channel) const;
+  void original(Chunk part_of_chunk, int channel, Eigen::ArrayXf& samples) const;
 };
 
-// Refuses a mixture that is not finite or is silent.
+enum class Sharing { kMeasured, kAssumed };
+
+// Refuses a mixture that is not finite. A silent one has no usable channel.
+// Only the channels that `roles` gives as microphones are judged.
 template <class Sample>
-Recording condition(AudioView<const Sample> mixture, Workers& workers);
+Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vector<Role> roles,
+                    Sharing sharing, Workers& workers);
 
 // Adds to the rows what clipping seems to have taken from them.
 void mend_clipping(Recording& recording, int sample_rate, Workers& workers);

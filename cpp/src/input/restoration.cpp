@@ -1,87 +1,139 @@
 #include "input/restoration.hpp"
 
-#include "input/limiter.hpp"
-
 namespace mbica::detail {
 namespace {
 
-auto samples_of(const float* row, Chunk chunk) {
-  return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
-}
+// Small enough for the first-level cache.
+constexpr int kStretchSamples = 1024;
 
-// What no part holds: the offset, rounding, and of a left-out channel all that the usable ones do
-// not predict. Mended clipping is taken back through it.
-Eigen::ArrayXf unclaimed(const Recording& recording, const Images& images, Chunk chunk,
-                         int channel) {
-  Eigen::ArrayXf rest = recording.original(chunk, channel);
-  for (int u = 0; u < images.channels; ++u) {
-    const float weight = recording.weight(channel, u);
-    for (int part = 0; part < images.parts() && weight != 0; ++part) {
-      rest -= weight * samples_of(images.row(part, u), chunk);
+class Restorer {
+ public:
+  Restorer(const Recording& recording, const Images& images, const std::vector<Routing>& routings,
+           Leftovers shared, std::int64_t start, const Destination& destination)
+      : recording_(recording),
+        images_(images),
+        routings_(routings),
+        shared_(shared),
+        start_(start),
+        to_(destination),
+        sources_(static_cast<int>(routings.size())) {
+    for (const Routing& routing : routings) sharers_ += !routing.isolated;
+  }
+
+  // Returns the images' peak. `kept` goes from the chunk's start to its end, and is the share of
+  // each image's distance from an equal share of the mixture that stays.
+  float write(Chunk chunk, std::pair<float, float> kept) const {
+    const std::int64_t end = std::min(chunk.start + chunk.samples, start_ + to_.samples);
+    Eigen::ArrayXXf signals(kStretchSamples, sources_ + 1);  // the images, then the residual
+    Eigen::ArrayXf mixture(kStretchSamples);
+    float peak = 0;
+    for (std::int64_t at = std::max(chunk.start, start_); at < end; at += kStretchSamples) {
+      const Chunk stretch{chunk.index, at,
+                          static_cast<int>(std::min<std::int64_t>(kStretchSamples, end - at))};
+      signals.resize(stretch.samples, sources_ + 1);
+      for (int c = 0; c < recording_.channels(); ++c) {
+        recording_.original(stretch, c, mixture);
+        compose(stretch, c, mixture, signals);
+        if (std::min(kept.first, kept.second) < 1) {
+          const auto ramp = Eigen::ArrayXf::LinSpaced(chunk.samples, kept.first, kept.second)
+                                .segment(at - chunk.start, stretch.samples);
+          for (int n = 0; n < sources_; ++n)
+            signals.col(n) = ramp * signals.col(n) + (1 - ramp) * mixture / sources_;
+          signals.col(sources_) *= ramp;
+        }
+        peak = std::max(peak, signals.leftCols(sources_).abs().maxCoeff());
+        store(stretch, c, signals);
+      }
+    }
+    return peak;
+  }
+
+ private:
+  template <class Sum>
+  void add_part(Chunk stretch, int channel, int part, Sum&& sum) const {
+    for (int u = 0; u < images_.channels; ++u) {
+      const float weight = recording_.weight(channel, u);
+      if (weight != 0)
+        sum += weight * Eigen::ArrayXf::Map(images_.row(part, u) + stretch.start, stretch.samples);
     }
   }
-  return rest;
-}
+
+  void compose(Chunk stretch, int channel, const Eigen::ArrayXf& mixture,
+               Eigen::ArrayXXf& signals) const {
+    signals.setZero();
+    for (int n = 0; n < sources_; ++n) {
+      if (!routings_[n].isolated || routings_[n].microphone != channel) continue;
+      signals.col(n) = mixture;
+      return;
+    }
+    auto residual = signals.col(sources_);
+    const float offset = sharers_ > 0 ? static_cast<float>(recording_.offsets[channel]) : 0;
+    residual = mixture - offset;
+    for (int n = 0; n < sources_; ++n) {
+      for (const int part : routings_[n].parts) add_part(stretch, channel, part, signals.col(n));
+      residual -= signals.col(n);
+    }
+    Eigen::Array<float, Eigen::Dynamic, 1, 0, kStretchSamples> given =
+        Eigen::ArrayXf::Zero(stretch.samples);
+    if (sharers_ > 0 && (shared_.noise || shared_.unclaimed)) {
+      if (images_.has_residual && shared_.noise != shared_.unclaimed)
+        add_part(stretch, channel, images_.sources, given);
+      if (shared_.unclaimed) given = residual - given;
+      residual -= given;
+    }
+    for (int n = 0; n < sources_; ++n) {
+      if (!routings_[n].isolated) signals.col(n) += (given + offset) * (1.0f / sharers_);
+    }
+  }
+
+  void store(Chunk stretch, int channel, const Eigen::ArrayXXf& signals) const {
+    const int channels = recording_.channels();
+    const std::int64_t at = stretch.start - start_;
+    const auto interleaved = [&](float* first) {
+      return Eigen::ArrayXf::Map(first + at * channels + channel, stretch.samples,
+                                 Eigen::InnerStride<>(channels));
+    };
+    for (int n = 0; n < sources_; ++n) {
+      if (to_.images) interleaved(to_.images + n * to_.samples * channels) = signals.col(n);
+      if (to_.sources && routings_[n].microphone == channel) {
+        Eigen::ArrayXf::Map(to_.sources + n * to_.samples + at, stretch.samples) = signals.col(n);
+      }
+    }
+    if (to_.residual) interleaved(to_.residual) = signals.col(sources_);
+  }
+
+  const Recording& recording_;
+  const Images& images_;
+  const std::vector<Routing>& routings_;
+  Leftovers shared_;
+  std::int64_t start_;
+  Destination to_;
+  int sources_, sharers_ = 0;
+};
 
 }  // namespace
 
-Order loudest_first(const Recording& recording, const Images& images, Workers& workers) {
-  Eigen::ArrayXXd energies =
-      Eigen::ArrayXXd::Zero(images.sources, count_chunks(recording.samples()));
+void restore(const Recording& recording, const Images& images, const std::vector<Routing>& routings,
+             Leftovers shared, std::int64_t start, const Destination& destination,
+             Workers& workers) {
+  const Restorer restorer(recording, images, routings, shared, start, destination);
+  const int chunks = count_chunks(recording.samples());
+  const auto around = [&](const Eigen::ArrayXf& values, int first, int last) {
+    return values(Eigen::seq(std::max(0, first), std::min(chunks - 1, last)));
+  };
+  const float share = 1.0f / routings.size();
+  Eigen::ArrayXf kept = Eigen::ArrayXf::Ones(chunks);
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
-    for (int n = 0; n < images.sources; ++n) {
-      for (int u = 0; u < images.channels; ++u) {
-        const double level = recording.levels[recording.usable()[u]];
-        energies(n, chunk.index) +=
-            level * level * samples_of(images.row(n, u), chunk).square().sum();
-      }
-    }
+    const float peak = restorer.write(chunk, {1, 1});
+    const float input = around(recording.input_peaks, chunk.index - 1, chunk.index + 1).maxCoeff();
+    if (peak > kLargestGain * input)
+      kept[chunk.index] = (kLargestGain - share) * input / (peak + share * input);
   });
-  const Eigen::ArrayXd totals = energies.rowwise().sum();
-  Order order = kUnchanged;
-  std::stable_sort(order.begin(), order.begin() + images.sources,
-                   [&](int a, int b) { return totals[a] > totals[b]; });
-  return order;
-}
-
-void restore_images(const Recording& recording, const Images& images, const Order& order,
-                    float* restored, Workers& workers) {
-  const int channels = recording.channels();
-  Eigen::ArrayXf peaks = Eigen::ArrayXf::Zero(count_chunks(recording.samples()));
+  if (kept.minCoeff() == 1) return;
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
-    Eigen::ArrayXf image;
-    for (int c = 0; c < channels; ++c) {
-      const Eigen::ArrayXf share = unclaimed(recording, images, chunk, c) / images.sources;
-      for (int n = 0; n < images.sources; ++n) {
-        image = share;
-        for (int u = 0; u < images.channels; ++u) {
-          const float weight = recording.weight(c, u);
-          if (weight != 0) image += weight * samples_of(images.row(order[n], u), chunk);
-        }
-        peaks[chunk.index] = std::max(peaks[chunk.index], image.abs().maxCoeff());
-        float* first = restored + (n * recording.samples() + chunk.start) * channels + c;
-        Eigen::ArrayXf::Map(first, chunk.samples, Eigen::InnerStride<>(channels)) = image;
-      }
-    }
+    const int i = chunk.index;
+    restorer.write(chunk, {around(kept, i - 1, i).minCoeff(), around(kept, i, i + 1).minCoeff()});
   });
-  limit_images(recording, peaks, images.sources, restored, workers);
-}
-
-void restore_demixing(const Recording& recording, const Matrices& matrices, const Order& order,
-                      std::complex<float>* demixing) {
-  const std::vector<int>& usable = recording.usable();
-  const std::ptrdiff_t row = recording.channels(), matrix = row * matrices.sources;
-  std::fill_n(demixing, matrices.bins * matrix, 0.0f);
-  for (int n = 0; n < matrices.sources; ++n) {
-    for (int u = 0; u < matrices.channels; ++u) {
-      const auto gain =
-          static_cast<float>(recording.levels[usable[0]] / recording.levels[usable[u]]);
-      for (int k = 0; k < matrices.bins; ++k) {
-        demixing[k * matrix + n * row + usable[u]] =
-            gain * matrices.mixing(k, 0, order[n]) * matrices.demixing(k, order[n], u);
-      }
-    }
-  }
 }
 
 }  // namespace mbica::detail

@@ -155,12 +155,25 @@ struct Hermitian {
     if (i < j) return {packed[i * n + j], packed[j * n + i]};
     return {packed[j * n + i], -packed[i * n + j]};
   }
+  // For i <= j.
+  void set(int i, int j, Complex value) {
+    packed[j * n + i] = value.im;
+    packed[i * n + j] = value.re;
+  }
   Vec trace() const {
     Vec sum{};
     for (int i = 0; i < n; ++i) sum += packed[i * n + i];
     return sum;
   }
 };
+
+template <class Size, class Packed>
+Hermitian<Size> load_hermitian(Size n, const Packed& packed) {
+  Hermitian<Size> matrix;
+  matrix.n = n;
+  for (int i = 0; i < n * n; ++i) matrix.packed[i] = packed[i];
+  return matrix;
+}
 
 template <class Size>
 Row<Size> operator*(const Row<Size>& row, const Hermitian<Size>& matrix) {
@@ -194,6 +207,48 @@ Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
   return row;
 }
 
+// Also gives the determinant. A pivot is floored, as in `solve`.
+template <class Size>
+Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
+  const int n = matrix.n;
+  const Vec least_pivot = kEpsilon * matrix.trace() + kTiny;
+  Hermitian<Size> swept =
+      matrix;  // the sweep operator keeps it Hermitian, and ends at minus the inverse
+  determinant = splat(1);
+#pragma GCC unroll 4
+  for (int p = 0; p < n; ++p) {
+    const Vec pivot = max(swept.packed[p * n + p], least_pivot), scale = 1.0f / pivot;
+    determinant *= pivot;
+    Row<Size> column(matrix.n);
+    for (int i = 0; i < n; ++i) column[i] = swept(i, p);
+#pragma GCC unroll 4
+    for (int i = 0; i < n; ++i) {
+#pragma GCC unroll 4
+      for (int j = i; j < n; ++j) {
+        if (i == p && j == p) {
+          swept.set(p, p, {-scale, Vec{}});
+        } else if (i == p || j == p) {
+          swept.set(i, j, swept(i, j) * scale);
+        } else {
+          swept.set(i, j, swept(i, j) - column[i] * conj(column[j]) * scale);
+        }
+      }
+    }
+  }
+  for (int i = 0; i < n * n; ++i) swept.packed[i] = -swept.packed[i];
+  return swept;
+}
+
+// The trace of the product of two Hermitian matrices, packed in anything that takes an index.
+template <class Size, class A, class B>
+Vec trace_of_product(Size size, const A& a, const B& b) {
+  const int n = size;
+  Vec diagonal{}, others{};
+#pragma GCC unroll 16
+  for (int i = 0; i < n * n; ++i) (i % (n + 1) == 0 ? diagonal : others) += a[i] * b[i];
+  return diagonal + 2.0f * others;
+}
+
 void multiply(const Lanes* left, const Lanes* right, int rows, int inner, int columns,
               Lanes* product) {
   for_strips([&](auto strip) {
@@ -216,6 +271,20 @@ void normalise_rows(int rows, int size, Lanes* matrix) {
       row.normalise();
       store_row(strip(matrix), i, row);
     }
+  });
+}
+
+// The product of what Gram-Schmidt leaves of each row's squared length.
+void squared_determinant(const Lanes* matrix, int size, Lanes* result) {
+  for_strips(size, [&](auto n, auto strip) {
+    Matrix w(n, n, strip(matrix));
+    Vec product = splat(1);
+    for (int i = 0; i < n; ++i) {
+      product *= w[i].squared_norm();
+      w[i].normalise();
+      for (int j = i + 1; j < n; ++j) w[j].add(w[i], -w[j].dot(w[i]));
+    }
+    strip(result)[0] = product;
   });
 }
 

@@ -1,11 +1,15 @@
 // Compiled once per instruction set, which MBICA_INSTRUCTION_SET names.
+#include "directions.hpp"
 #include "fastica.hpp"
 #include "fourier.hpp"
 #include "masking.hpp"
+#include "mixture.hpp"
 #include "natural_gradient.hpp"
 #include "pairwise.hpp"
+#include "prediction.hpp"
 #include "profiles.hpp"
 #include "projection.hpp"
+#include "spectra.hpp"
 
 namespace mbica::detail::MBICA_INSTRUCTION_SET {
 
@@ -13,32 +17,45 @@ namespace {
 
 constexpr Kernels make_table() {
   Kernels table{};
+  table.add_lanes = add_lanes;
   table.add_powers = add_powers;
   table.add_real_ifft = add_real_ifft;
-  table.add_spectrum_power = add_spectrum_power;
-  table.add_weighted_spectrum = add_weighted_spectrum;
+  table.band_levels = band_levels;
+  table.classify_columns = classify_columns;
   table.complex_fft = complex_fft;
   table.covariance = covariance;
+  table.direction_features = direction_features;
   table.dot_rows = dot_rows;
   table.fastica = fastica;
+  table.first_variances = first_variances;
+  table.fit_leakage = fit_leakage;
+  table.fit_shapes = fit_shapes;
+  table.full_rank_images = full_rank_images;
   table.image_powers = image_powers;
+  table.improve_variances = improve_variances;
   table.invert = invert;
   table.iva_round = iva_round;
   table.laplace_round = laplace_round;
-  table.leakage_sums = leakage_sums;
   table.linear_image = linear_image;
   table.low_rank_fit = low_rank_fit;
   table.low_rank_project = low_rank_project;
+  table.main_directions = main_directions;
+  table.masked_filter = masked_filter;
   table.multiply = multiply;
   table.natural_gradient = natural_gradient;
   table.normalise_rows = normalise_rows;
+  table.onset_directions = onset_directions;
   table.power_ratios = power_ratios;
+  table.predict_round = predict_round;
   table.real_fft = real_fft;
   table.refine = refine;
   table.relative_powers = relative_powers;
+  table.share_out = share_out;
   table.spatial_signatures = spatial_signatures;
+  table.spectrum_powers = spectrum_powers;
+  table.split_bands = split_bands;
+  table.squared_determinant = squared_determinant;
   table.whitened_products = whitened_products;
-  table.wiener_gains = wiener_gains;
   return table;
 }
 

@@ -53,13 +53,55 @@ struct LowRankModel {
   Lanes* activation_sums;    // [frame][component][numerator, denominator], added to
 };
 
-// One frame of the Wiener stage. Rows of reals hold `stride` bins, a multiple of kLanes.
-struct WienerFrame {
-  int parts;  // the linear stage's images, then any remainder
+// The Wiener stage's model of 16 adjacent bins.
+struct WienerBand {
+  int parts;  // the linear stage's images, then any residual
   int sources;
-  int stride;
-  const float* leakage;    // [part][source][bin]
-  const float* variances;  // [source][bin]
+  std::ptrdiff_t frames;
+  Lanes* leakage;    // [part][source]
+  Lanes* noise;      // [part]
+  float* swells;     // [frame], the noise against its floor
+  Lanes* variances;  // [source][frame], as its own part hears it
+  Lanes* spills;     // [source][frame], as the others do
+};
+
+constexpr int kMostClasses = kMostSources + 1;  // and the noise
+
+// One tile of a mixture of directions. Matrices are [class], packed like Products.
+struct MixtureModel {
+  int classes;
+  Lanes* shapes;  // covariances with a mean eigenvalue of one
+  Lanes* scaled;  // their inverses, at a determinant of one
+};
+
+// The same for filtering whole frames. Each array goes band by band, 16 adjacent bins in each.
+struct FullRankModel {
+  int bins, channels, sources, classes;
+  const Lanes *whitener, *colouring;  // complex and lower triangular
+  const Lanes *shapes, *scaled;
+  const Lanes* noise;  // its covariance
+};
+
+constexpr int kVarianceReach = 3;
+
+// [source][bin], with room for kVarianceReach zeros before and a whole Lanes after each row.
+struct VarianceRows {
+  float* first;
+  std::ptrdiff_t stride;
+  const float* weights;  // of the bins from 0 to kVarianceReach away
+};
+
+constexpr int kPredictionBlock = 4;
+
+// One tile of multichannel linear prediction. All numbers are complex.
+struct Prediction {
+  int frames, channels;
+  int order;          // taps times channels
+  int stride;         // the order, rounded up to whole blocks
+  Lanes* past;        // frame t's is `order` numbers from t * channels on; a block of frames spare
+  Lanes* errors;      // [frame][channel]
+  Lanes* covariance;  // scratch: [stride][stride]
+  Lanes* cross;       // scratch: [channel][stride]
 };
 
 // Complex numbers, with their real and imaginary parts apart.
@@ -98,6 +140,7 @@ struct Kernels {
   void (*multiply)(const Lanes* left, const Lanes* right, int rows, int inner, int columns,
                    Lanes* product);
   void (*normalise_rows)(int rows, int size, Lanes* matrix);
+  void (*squared_determinant)(const Lanes* matrix, int size, Lanes* result);
   void (*invert)(const Lanes* matrix, int size, Lanes* inverse);
 
   // Each of these improves `demixing`, which acts on whitened data, in place.
@@ -132,12 +175,47 @@ struct Kernels {
   // demixing and mixing: one source's [channel][bin].
   void (*linear_image)(SpectrumRows<const float> frame, const float* demixing, const float* mixing,
                        int channels, int bins, SpectrumRows<float> image);
-  void (*add_spectrum_power)(const float* spectrum, int bins, float* power);
-  // powers: [part][bin]. sums: [numerator, denominator][part][source][bin], added to.
-  void (*leakage_sums)(WienerFrame frame, const float* powers, float* sums);
-  // gains: [source][part][bin].
-  void (*wiener_gains)(WienerFrame frame, float* gains);
-  void (*add_weighted_spectrum)(const float* spectrum, const float* gain, int bins, float* sum);
+  // Summed over the channels, and written in whole Lanes.
+  void (*spectrum_powers)(SpectrumRows<const float> frame, int channels, int bins, float* powers);
+  // Each frame's level against the quieter ones, summed over the bins of a band.
+  void (*band_levels)(const Lanes* powers, int frames, float* levels);
+  // One round of expectation-maximisation over some frames. powers: [part][frame].
+  void (*fit_leakage)(const WienerBand& band, const Lanes* powers, const int* frames, int count);
+  // Gives each source its share of every part. frame: [part][channel].
+  void (*share_out)(const WienerBand* bands, int index, SpectrumRows<const float> frame,
+                    int channels, int bins, SpectrumRows<float> images);
+
+  // Writes each band's [channel] samples, `stride` apart.
+  void (*split_bands)(SpectrumRows<const float> frame, int channels, int bands,
+                      std::ptrdiff_t stride, Lanes* samples);
+  // sums: [block], the weighted z z^H of unit vectors, packed. powers: [frame], written too.
+  void (*onset_directions)(const Lanes* samples, int channels, int blocks, int block_frames,
+                           Lanes* powers, Lanes* sums);
+  // One such sum, whitened, less what has no direction, and weighted by how much went into it.
+  void (*direction_features)(const Lanes* sums, int channels, const Lanes* whitener,
+                             float half_evidence, Lanes* features, Lanes* weights);
+
+  // weights, posteriors and priors: [class][frame]. One frame of priors may stand for all.
+  void (*fit_shapes)(Products products, const Lanes* weights, MixtureModel model);
+  void (*classify_columns)(Products products, MixtureModel model, const Lanes* priors,
+                           int prior_frames, Lanes* posteriors, Lanes* weights);
+  // directions: (channels x classes), each class's principal one, as a mixing matrix.
+  void (*main_directions)(MixtureModel model, int channels, const Lanes* colouring,
+                          Lanes* directions);
+  // The square matrix that best takes the channels to their masked selves. mask: [frame].
+  void (*masked_filter)(Products products, const Lanes* mask, const Lanes* colouring,
+                        const Lanes* whitener, Lanes* filter);
+  void (*add_lanes)(const Lanes* values, int count, Lanes* sums);
+  // priors: [class][bin], laid out like the variances.
+  void (*first_variances)(const FullRankModel& model, SpectrumRows<const float> frame,
+                          const float* priors, VarianceRows out);
+  void (*improve_variances)(const FullRankModel& model, SpectrumRows<const float> frame,
+                            VarianceRows in, VarianceRows out);
+  void (*full_rank_images)(const FullRankModel& model, SpectrumRows<const float> frame,
+                           VarianceRows in, SpectrumRows<float> images);
+
+  // Takes out of the errors what the past predicts, judged under these weights from a frame on.
+  void (*predict_round)(const Prediction& prediction, const Lanes* weights, int first_frame);
 };
 
 // The widest kernels that this processor runs, or those that MBICA_KERNELS names.

@@ -1,61 +1,85 @@
-// The Wiener stage's loops over the bins of one frame.
+// The Wiener stage's loops. Lanes run along adjacent bins, and a band is one Lanes of them.
 #pragma once
 
-#include "vector.hpp"
+#include "spectra.hpp"
 
 namespace mbica::detail {
 namespace {
 
-void add_spectrum_power(const float* __restrict spectrum, int bins, float* __restrict power) {
-  for (std::ptrdiff_t k = 0; k < bins; ++k) {
-    power[k] += spectrum[2 * k] * spectrum[2 * k] + spectrum[2 * k + 1] * spectrum[2 * k + 1];
-  }
+void spectrum_powers(SpectrumRows<const float> frame, int channels, int bins, float* powers) {
+  for_bin_groups(bins, [&](auto group) {
+    Vec power{};
+    for (int m = 0; m < channels; ++m) power += norm(group.get(frame, m));
+    write(powers + group.first, power);
+  });
 }
 
-void add_weighted_spectrum(const float* __restrict spectrum, const float* __restrict gain, int bins,
-                           float* __restrict sum) {
-  for (std::ptrdiff_t k = 0; k < bins; ++k) {
-    sum[2 * k] += gain[k] * spectrum[2 * k];
-    sum[2 * k + 1] += gain[k] * spectrum[2 * k + 1];
-  }
+void band_levels(const Lanes* powers, int frames, float* levels) {
+  constexpr float kMostLevel = 30;  // one loud bin must not speak for its band
+  for (int t = 0; t < frames; ++t) levels[t] = 0;
+  for_strips([&](auto strip) {
+    const ConstStrip own = strip(powers);
+    const Vec scale = 1.0f / quantile(frames, 0.25f, [&](int t) { return own[t]; });
+    for (int t = 0; t < frames; ++t) levels[t] += sum_lanes(min(own[t] * scale, splat(kMostLevel)));
+  });
 }
 
-// Calls body(offset, part, source, share, precision) for every vector of bins. `share` is the
-// fraction of the part's modelled power that comes from the source, `precision` is that power's
-// reciprocal, and offset(row) is where those bins lie in a row of an array.
-template <class Body>
-void for_shares(const WienerFrame& frame, Body body) {
-  with_size(frame.sources, [&](auto n) {
-    for (int part = 0; part < frame.parts; ++part) {
-      for (int k = 0; k < frame.stride; k += kWidth) {
-        const auto offset = [&](std::ptrdiff_t row) { return row * frame.stride + k; };
-        const auto read = [&](const float* rows, int row) {
-          return *reinterpret_cast<const Vec*>(rows + offset(row));
-        };
-        Vec heard[n.kCapacity], total{};
+// What the model expects of each source in one part, and the reciprocal of all that it expects.
+template <class Size>
+struct Shares {
+  Vec heard[Size::kCapacity], precision;
+
+  Shares(Size n, StripPicker strip, const WienerBand& band, int part, std::ptrdiff_t frame) {
+    Vec total = strip(band.noise)[part] * band.swells[frame];
+    for (int i = 0; i < n; ++i) {
+      const Vec variance = strip(i == part ? band.variances : band.spills)[i * band.frames + frame];
+      total += heard[i] = strip(band.leakage)[part * n + i] * variance;
+    }
+    precision = 1.0f / total;
+  }
+};
+
+void fit_leakage(const WienerBand& band, const Lanes* powers, const int* frames, int count) {
+  for_strips(band.sources, [&](auto n, auto strip) {
+    for (int part = 0; part < band.parts; ++part) {
+      Vec above[n.kCapacity], below[n.kCapacity];
+      for (int i = 0; i < n; ++i) above[i] = below[i] = splat(kRounding);
+      for (int j = 0; j < count; ++j) {
+        const Shares shares(n, strip, band, part, frames[j]);
+        const Vec misfit = strip(powers)[part * band.frames + frames[j]] * shares.precision;
         for (int i = 0; i < n; ++i) {
-          total += heard[i] = read(frame.leakage, part * n + i) * read(frame.variances, i);
+          const Vec share = shares.heard[i] * shares.precision;
+          above[i] += share * misfit;
+          below[i] += share;
         }
-        const Vec precision = 1.0f / total;
-        for (int i = 0; i < n; ++i) body(offset, part, i, heard[i] * precision, precision);
+      }
+      for (int i = 0; i < n; ++i) {
+        Vec& leakage = strip(band.leakage)[part * n + i];
+        leakage = min(max(leakage * above[i] / below[i], kRounding), splat(1 / kRounding));
       }
     }
   });
 }
 
-void leakage_sums(WienerFrame frame, const float* powers, float* sums) {
-  const int pairs = frame.parts * frame.sources;
-  for_shares(frame, [&](auto offset, int part, int source, Vec share, Vec precision) {
-    const Vec misfit = *reinterpret_cast<const Vec*>(powers + offset(part)) * precision;
-    const int pair = part * frame.sources + source;
-    *reinterpret_cast<Vec*>(sums + offset(pair)) += share * misfit;
-    *reinterpret_cast<Vec*>(sums + offset(pairs + pair)) += share;
-  });
-}
-
-void wiener_gains(WienerFrame frame, float* gains) {
-  for_shares(frame, [&](auto offset, int part, int source, Vec share, Vec) {
-    *reinterpret_cast<Vec*>(gains + offset(source * frame.parts + part)) = share;
+void share_out(const WienerBand* bands, int index, SpectrumRows<const float> frame, int channels,
+               int bins, SpectrumRows<float> images) {
+  with_size(bands->sources, [&](auto n) {
+    for_bin_groups(bins, [&](auto group) {
+      const WienerBand& band = bands[group.first / kLanes];
+      Vec gains[n.kCapacity + 1][n.kCapacity];
+      for (int part = 0; part < band.parts; ++part) {
+        const Shares shares(n, StripPicker{group.first % kLanes}, band, part, index);
+        for (int i = 0; i < n; ++i) gains[part][i] = shares.heard[i] * shares.precision;
+      }
+      for (int m = 0; m < channels; ++m) {
+        Complex sums[n.kCapacity] = {};
+        for (int part = 0; part < band.parts; ++part) {
+          const Complex value = group.get(frame, part * channels + m);
+          for (int i = 0; i < n; ++i) sums[i] += value * gains[part][i];
+        }
+        for (int i = 0; i < n; ++i) group.put(images, i * channels + m, sums[i]);
+      }
+    });
   });
 }
 

@@ -32,6 +32,7 @@ constexpr float kLeastRadicand = 1e-36f;  // still a normal float, as the fast r
 
 inline Vec splat(float value) { return value - Vec{}; }
 inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
+inline Vec min(Vec a, Vec b) { return a < b ? a : b; }
 inline Vec max(Vec a, float b) { return max(a, splat(b)); }
 
 // To 11 bits or better, which is plenty for a weight in a mean over frames.
@@ -65,6 +66,26 @@ inline float sum_lanes(Vec v) {
   __builtin_memcpy(quads, &v, sizeof v);
   for (int i = 1; i < kWidth / 4; ++i) quads[0] += quads[i];
   return (quads[0][0] + quads[0][2]) + (quads[0][1] + quads[0][3]);
+}
+
+// Of value(0) to value(count - 1), to a tenth or so, if it lies within 100 dB below their mean.
+// Zeros are digital silence, and do not count.
+template <class Value>
+Vec quantile(int count, float share, Value value) {
+  Vec sum{}, wanted{};
+  for (int t = 0; t < count; ++t) {
+    sum += value(t);
+    wanted += value(t) > kTiny ? splat(share) : Vec{};
+  }
+  const Vec mean = sum * share / max(wanted, share) + kTiny;
+  float step = 256;
+  Vec guess = mean / (step * step);
+  for (int round = 0; round < 7; ++round, step = __builtin_sqrtf(step)) {
+    Vec above{};
+    for (int t = 0; t < count; ++t) above += value(t) > guess ? splat(share) : Vec{};
+    guess *= above > wanted * (1 - share) ? splat(step) : splat(1 / step);
+  }
+  return guess;
 }
 
 // kWidth of the 16 lanes in an array of Lanes.

@@ -2,20 +2,49 @@
 
 #include "base/refusals.hpp"
 #include "methods/paper_ica.hpp"
+#include "talkers/dominance.hpp"
 
 namespace mbica::detail {
 
-Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers,
-                       const IcaTuning& tuning) {
-  const Selection selection = select_bins(settings.lateral_bins, settings.subsample);
-  if (settings.method != Method::kAuto)
-    return paper_ica(spectra, settings.n_sources, selection, workers);
+namespace {
+
+std::unique_ptr<PairwiseIca> run_pairwise_ica(const Spectra& spectra, const Settings& settings,
+                                              const IcaTuning& tuning, Workers& workers) {
   const float bin_width_hz = 0.5f * settings.sample_rate / std::max(1, spectra.bins - 1);
-  PairwiseIca ica({spectra.frames, spectra.bins, spectra.channels, settings.n_sources},
-                  bin_width_hz, selection, workers.count(), tuning);
-  ica.load(spectra);
-  workers.run(ica.steps());
-  return std::move(ica.matrices());
+  auto ica = std::make_unique<PairwiseIca>(
+      Shape{spectra.frames, spectra.bins, spectra.channels, settings.n_sources}, bin_width_hz,
+      select_bins(settings.lateral_bins, settings.subsample), workers.count(), tuning);
+  ica->load(spectra);
+  workers.run(ica->steps());
+  return ica;
+}
+
+Matrices only(const std::vector<int>& outputs, const Matrices& matrices) {
+  Matrices kept(matrices.bins, static_cast<int>(outputs.size()), matrices.channels);
+  const std::size_t size = kept.index(0, 1, 0);
+  for (std::size_t n = 0; n < outputs.size(); ++n) {
+    std::copy_n(&matrices.demixing_data[outputs[n] * size], size, &kept.demixing_data[n * size]);
+    std::copy_n(&matrices.mixing_data[outputs[n] * size], size, &kept.mixing_data[n * size]);
+  }
+  return kept;
+}
+
+}  // namespace
+
+Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers) {
+  if (settings.method == Method::kAuto)
+    return std::move(run_pairwise_ica(spectra, settings, {}, workers)->matrices());
+  return paper_ica(spectra, settings.n_sources,
+                   select_bins(settings.lateral_bins, settings.subsample), workers);
+}
+
+LinearFilters as_filters(Matrices matrices) {
+  return [matrices = std::move(matrices)](int source, int microphone, int channel,
+                                          std::complex<float>* gains) {
+    const auto bins = [&](auto* first) { return Eigen::ArrayXcf::Map(first, matrices.bins); };
+    bins(gains) += bins(&matrices.mixing(0, microphone, source)) *
+                   bins(&matrices.demixing(0, source, channel));
+  };
 }
 
 void check_spectra(const Spectra& spectra) {
@@ -24,26 +53,37 @@ void check_spectra(const Spectra& spectra) {
   require(spectra.data && spectra.frames >= 1, Cause::kTooShort, "the spectra have no frames");
 }
 
-Demixing::Demixing(const Settings& settings, int frames, const IcaTuning& tuning,
-                   Matrices& matrices)
+Demixing::Demixing(const Settings& settings, CountRange count, int frames, const IcaTuning& tuning,
+                   LinearFilters& filters)
     : kernels_(choose_kernels()),
       settings_(settings),
+      count_(count),
       tuning_(tuning),
-      frames_(frames, settings.channels.size() * (settings.window_length / 2 + 1)),
-      matrices_(matrices) {
-  matrices_ = {settings.window_length / 2 + 1, 0, static_cast<int>(settings.channels.size())};
-}
+      frames_(frames, static_cast<int>(settings.channels.size()), settings.window_length / 2 + 1),
+      filters_(filters) {}
 
-void Demixing::observe(int slot, Frame frame, int) {
-  for (int m = 0; m < matrices_.channels; ++m)
-    std::copy_n(frame[m], matrices_.bins, frames_[slot] + m * matrices_.bins);
-}
+void Demixing::observe(int slot, Frame frame, int) { frames_.keep(slot, frame); }
 
 void Demixing::fit(int slots, Workers& workers) {
-  const Spectra spectra{frames_[0],       slots, matrices_.bins, matrices_.channels,
-                        frames_.length(), 1,     matrices_.bins};
-  matrices_ = find_matrices(spectra, settings_, workers, tuning_);
-  frames_ = {};
+  const Spectra spectra = frames_.first(slots);
+  matrices_ = settings_.method == Method::kAuto ? find_sources(spectra, workers)
+                                                : find_matrices(spectra, settings_, workers);
+  frames_.release();
+  filters_ = as_filters(matrices_);
+}
+
+// Outputs to spare soak up noise, so the count is decided after the estimate, even if it is known.
+Matrices Demixing::find_sources(const Spectra& spectra, Workers& workers) const {
+  const auto ica = run_pairwise_ica(spectra, settings_, tuning_, workers);
+  const auto choose = [&] {
+    return dominant_outputs(spectra, ica->matrices(), settings_.sample_rate, count_);
+  };
+  if (count_.least == settings_.n_sources ||
+      static_cast<int>(choose().size()) == settings_.n_sources)
+    return std::move(ica->matrices());
+  // Noise gives alignment little to hold on to, and a second round mends more of that.
+  if (tuning_.refine_again) workers.run(ica->refining_steps());
+  return only(choose(), ica->matrices());
 }
 
 StageOutputs Demixing::outputs() const {

@@ -1,21 +1,27 @@
 #pragma once
 
+#include "methods/linear_filters.hpp"
+#include "methods/observed_frames.hpp"
 #include "methods/pairwise_ica.hpp"
 #include "methods/stage.hpp"
+#include "talkers/dominance.hpp"
 
 namespace mbica::detail {
 
 // The linear filters of the method that the settings name.
-Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers,
-                       const IcaTuning& tuning = {});
+Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers);
+
+LinearFilters as_filters(Matrices matrices);
 
 void check_spectra(const Spectra& spectra);
 
 // The spatial model with a microphone for each source: a fixed matrix in each bin.
 class Demixing : public Stage {
  public:
-  // Fits `matrices`, which the caller keeps.
-  Demixing(const Settings& settings, int frames, const IcaTuning& tuning, Matrices& matrices);
+  // Fitting sets `filters`. Of the `settings.n_sources` outputs, it keeps as many
+  // as are sources, within `count`.
+  Demixing(const Settings& settings, CountRange count, int frames, const IcaTuning& tuning,
+           LinearFilters& filters);
 
   void observe(int slot, Frame frame, int worker) override;
   void fit(int slots, Workers& workers) override;
@@ -23,11 +29,15 @@ class Demixing : public Stage {
   void apply(int index, Frame frame, OutputFrame images, int worker) override;
 
  private:
+  Matrices find_sources(const Spectra& spectra, Workers& workers) const;
+
   const Kernels& kernels_;
   Settings settings_;
+  CountRange count_;
   IcaTuning tuning_;
-  Rows<std::complex<float>> frames_;
-  Matrices& matrices_;
+  ObservedFrames frames_;
+  Matrices matrices_{0, 0, 0};
+  LinearFilters& filters_;
 };
 
 }  // namespace mbica::detail

@@ -31,6 +31,7 @@ PairwiseIca::PairwiseIca(Shape shape, float bin_width_hz, Selection selection, i
     describe(tile, worker);
   });
   append_alignment();
+  first_refining_ = steps_.size();
   for (int rounds_left = tuning.refinement_rounds; rounds_left > 0; --rounds_left) {
     append_refinement(/*then_describe=*/tuning.realign && rounds_left == 1);
   }

@@ -11,6 +11,7 @@ struct IcaTuning {
   int laplace_rounds = 4;
   int refinement_rounds = 3;
   bool realign = true;
+  bool refine_again = true;  // where there are outputs to spare
   AlignmentCues cues;
 };
 
@@ -27,6 +28,10 @@ class PairwiseIca {
   // The spectra must stay as they are while the first step runs. Their frames may be in any order.
   void load(const Spectra& spectra) { spectra_ = spectra; }
   const std::vector<Step>& steps() const { return steps_; }
+  // Those of them that refine and align what is there, which may be run again.
+  std::vector<Step> refining_steps() const {
+    return {steps_.begin() + first_refining_, steps_.end()};
+  }
   // Complete after the last step.
   Matrices& matrices() { return matrices_; }
 
@@ -51,6 +56,7 @@ class PairwiseIca {
   Matrices matrices_;
   Spectra spectra_;
   std::vector<Step> steps_;
+  std::size_t first_refining_;
 };
 
 }  // namespace mbica::detail

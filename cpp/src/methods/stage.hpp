@@ -28,16 +28,4 @@ class Stage {
   virtual void apply(int index, Frame frame, OutputFrame images, int worker) = 0;
 };
 
-// As the kernels take them.
-inline const float* floats(const std::complex<float>* values) {
-  return reinterpret_cast<const float*>(values);
-}
-inline float* floats(std::complex<float>* values) { return reinterpret_cast<float*>(values); }
-inline SpectrumRows<const float> floats(Frame frame) {
-  return {floats(frame.first), 2 * frame.stride};
-}
-inline SpectrumRows<float> floats(OutputFrame frame) {
-  return {floats(frame.first), 2 * frame.stride};
-}
-
 }  // namespace mbica::detail

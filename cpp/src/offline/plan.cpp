@@ -4,6 +4,7 @@
 
 #include "base/refusals.hpp"
 #include "methods/wiener.hpp"
+#include "methods/wpe.hpp"
 #include "offline/requests.hpp"
 #include "offline/reverberation.hpp"
 
@@ -12,28 +13,42 @@ namespace {
 
 constexpr double kPaperWindowSeconds = 0.128;
 constexpr double kLongestWindowSeconds = 1;
+// Of the full-rank model. It needs few sources at each point, which shorter windows give.
+constexpr double kGuidedSeconds = 0.4, kCrowdSeconds = 0.192;
+constexpr double kSureSeconds = 15;
 // Below this many frames for each source, lateral bins add more in data than they cost in blur.
 constexpr std::size_t kScarceFrames = 10;
 // With this many frames for each source, every second one tells as much as all of them.
 constexpr std::size_t kPlentyOfFrames = 48;
-constexpr int kWienerFrames = 96;
+
+double seconds_of_sound(const Analysis& analysis) {
+  return static_cast<double>(analysis.gate.sounding_samples()) / analysis.sample_rate;
+}
+
+bool is_full_rank(const Plan& plan) {
+  return plan.guided || plan.settings.n_sources > static_cast<int>(plan.settings.channels.size());
+}
 
 // A long window fits the room's echoes, but leaves few frames to estimate from. The powers below
 // are a fit to the best windows in rooms from anechoic to 0.6 s, for 1 to 10 s of 2 to 6 sources.
 int best_window(const Analysis& analysis, int sources) {
-  const double seconds =
-      static_cast<double>(analysis.gate.sounding_samples()) / analysis.sample_rate;
+  const double seconds = seconds_of_sound(analysis);
   const double best = 0.63 * std::pow(analysis.reverberation, 0.4) * std::pow(seconds, 2.0 / 3) /
                       std::sqrt(sources);
   const double longest = std::min(kLongestWindowSeconds, seconds / (2.0 * sources));
   return coarse_fft_length(analysis.sample_rate * std::min(std::max(best, kProbeSeconds), longest));
 }
 
-int choose_window(const Analysis& analysis, const Options& options, int sources) {
+int choose_window(const Analysis& analysis, const Options& options, const Plan& plan) {
   if (options.window_length) return *options.window_length;
   if (options.method != Method::kAuto)
     return fft_length(kPaperWindowSeconds * analysis.sample_rate);
-  int length = best_window(analysis, sources);
+  int length = best_window(analysis, plan.settings.n_sources);
+  if (is_full_rank(plan)) {
+    const double longest = seconds_of_sound(analysis) / (2.0 * plan.settings.n_sources);
+    length = fft_length(std::min(plan.guided ? kGuidedSeconds : kCrowdSeconds, longest) *
+                        analysis.sample_rate);
+  }
   if (const auto hop = options.hop_length) {
     length = std::min(std::max(length, fft_length(2.0 * *hop)), kMaxHopsPerWindow * *hop);
   }
@@ -60,34 +75,79 @@ Pass demixing_pass(const Analysis& analysis, const Options& options, Settings& s
   return pass;
 }
 
-Pass wiener_pass(const Gate& gate, int length) {
-  return {StageKind::kWiener, Window::kSine, length, length / 2,
-          at_most(sounding_frames(gate, length, length / 2), kWienerFrames)};
+Pass whole_pass(StageKind stage, const Analysis& analysis, double seconds, int hops) {
+  const int length = fft_length(seconds * analysis.sample_rate);
+  return {stage, Window::kSine, length, length / hops,
+          all_frames(length, length / hops, analysis.gate.samples())};
+}
+
+// Turns that lead astray cost much, so they guide only where ICA cannot do as well: past the
+// microphones, or among talkers who have been heard for long enough to be sure.
+bool should_guide(const Analysis& analysis, const Options& options) {
+  const int places = analysis.guide.places, channels = static_cast<int>(analysis.channels.size());
+  if (analysis.guide_binds) return true;
+  if (places < 2 || options.linear) return false;
+  const bool sure = seconds_of_sound(analysis) >= kSureSeconds;
+  const int sources = std::max(places, options.n_sources.value_or(0));
+  if (sources > places) return sure && sources > channels;
+  return places > channels || sure;
+}
+
+// ICA takes all the outputs that it can have, and the count is decided afterwards.
+void choose_count(const Analysis& analysis, const Options& options, Plan& plan) {
+  const int channels = static_cast<int>(analysis.channels.size());
+  int& outputs = plan.settings.n_sources;
+  if (options.method != Method::kAuto) {
+    outputs = one_per_channel_unless(options.n_sources, channels);
+    plan.count = {outputs, outputs};
+  } else if ((plan.guided = should_guide(analysis, options))) {
+    outputs = std::min(kMaxSources, std::max(analysis.guide.places, options.n_sources.value_or(1)));
+    plan.count = {outputs, outputs};
+  } else {
+    const bool sure = seconds_of_sound(analysis) >= kSureSeconds;
+    const int heard =
+        std::clamp(sure ? analysis.guide.places : 1, 1, std::min(channels, kMaxSources));
+    plan.count = {options.n_sources.value_or(heard), options.n_sources.value_or(kMaxSources)};
+    require(!options.linear || plan.count.least <= channels, Cause::kTooFewChannels,
+            "{linear} needs a microphone for each source, but {n_sources} is ", plan.count.least,
+            " and ", channels, " channels are usable");
+    outputs = std::max(plan.count.least, std::min(channels, kMaxSources));
+  }
 }
 
 }  // namespace
 
 Plan make_plan(const Analysis& analysis, const Options& options) {
-  Settings settings = choose_method(options);
+  Plan plan{choose_method(options), {}, {}};
+  Settings& settings = plan.settings;
   const bool automatic = settings.method == Method::kAuto;
   settings.sample_rate = analysis.sample_rate;
   settings.channels = analysis.channels;
-  settings.n_sources =
-      one_per_channel_unless(options.n_sources, static_cast<int>(analysis.channels.size()));
+  choose_count(analysis, options, plan);
   settings.window = automatic ? Window::kSine : Window::kHamming;
-  const int length = settings.window_length = choose_window(analysis, options, settings.n_sources);
+  const int length = settings.window_length = choose_window(analysis, options, plan);
   const int hop = settings.hop_length = options.hop_length.value_or(length / 4);
   check_range("{hop_length}", hop, ceil_div(length, kMaxHopsPerWindow), length);
   require_sound(analysis.gate.sounding_samples(), analysis.sample_rate,
                 length + static_cast<double>(settings.n_sources) * hop,
                 "use a longer clip or a shorter {window_length}");
 
-  std::vector<Pass> passes{demixing_pass(analysis, options, settings)};
-  if (automatic && !options.linear) {
-    settings.wiener_length = fft_length(kWienerSeconds * analysis.sample_rate);
-    passes.push_back(wiener_pass(analysis.gate, settings.wiener_length));
+  if (options.dereverb) {
+    plan.passes.push_back(
+        whole_pass(StageKind::kDereverberation, analysis, kDereverbSeconds, kDereverbHops));
   }
-  return {settings, passes};
+  if (is_full_rank(plan)) {
+    const int own_hop = std::min(options.hop_length.value_or(length), length / 2);
+    plan.passes.push_back({StageKind::kFullRank, Window::kSine, length, own_hop,
+                           sounding_frames(analysis.gate, length, own_hop)});
+    return plan;
+  }
+  plan.passes.push_back(demixing_pass(analysis, options, settings));
+  if (automatic && !options.linear) {
+    plan.passes.push_back(whole_pass(StageKind::kWiener, analysis, kWienerSeconds, 2));
+    settings.wiener_length = plan.passes.back().length;
+  }
+  return plan;
 }
 
 }  // namespace mbica::detail

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "offline/frames.hpp"
+#include "input/frames.hpp"
+#include "methods/demixing.hpp"
+#include "talkers/guide.hpp"
 
 namespace mbica::detail {
 
@@ -10,9 +12,11 @@ struct Analysis {
   std::vector<int> channels;  // the usable ones
   Gate gate;
   double reverberation = 0;  // as measure_reverberation() gives it
+  Guide guide{};
+  bool guide_binds = false;  // the sources must be its places, as in one segment of a conversation
 };
 
-enum class StageKind { kPaperDemixing, kDemixing, kWiener };
+enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener };
 
 // A stage, and the STFT that it runs in.
 struct Pass {
@@ -24,8 +28,10 @@ struct Pass {
 };
 
 struct Plan {
-  Settings settings;
+  Settings settings;  // n_sources counts the outputs that are estimated
+  CountRange count;   // how many of them are kept
   std::vector<Pass> passes;
+  bool guided = false;  // the sources are the places of the guide
 };
 
 // Decides how to separate. It reads no samples, and refuses a recording too short for its window.

@@ -1,5 +1,7 @@
 #include "offline/requests.hpp"
 
+#include <set>
+
 #include "base/buffer.hpp"
 #include "base/refusals.hpp"
 
@@ -12,7 +14,9 @@ void require_sound(double samples, int sample_rate, double needed_samples, const
 }
 
 void check_options(const Options& options) {
-  if (options.n_sources) check_range("{n_sources}", *options.n_sources, 2, kMaxSources);
+  if (options.n_sources)
+    check_range("{n_sources}", *options.n_sources, options.method == Method::kAuto ? 1 : 2,
+                kMaxSources);
   if (options.window_length) {
     check_range("{window_length}", *options.window_length, kMinWindowLength, kMaxWindowLength);
   }
@@ -22,6 +26,8 @@ void check_options(const Options& options) {
                 options.window_length.value_or(kMaxWindowLength));
   }
   check_threads(options.threads);
+  const std::set<int> distinct(options.channels.begin(), options.channels.end());
+  require(distinct.size() != 1, Cause::kOption, "{channels} must name at least two microphones");
   choose_method(options);
 }
 
@@ -29,12 +35,12 @@ void check_format(int channels, int sample_rate, const Options& options) {
   check_options(options);
   check_channels(channels);
   check_sample_rate(sample_rate);
-  if (options.n_sources) one_per_channel_unless(options.n_sources, channels);
-}
-
-void check_request(std::size_t samples, int channels, int sample_rate, const Options& options) {
-  check_format(channels, sample_rate, options);
-  require_sound(samples, sample_rate, kLeastSoundSeconds * sample_rate, "use a longer clip");
+  for (const int channel : options.channels) {
+    require(0 <= channel && channel < channels, Cause::kOption,
+            "{channels} names one that the recording does not have: it has ", channels);
+  }
+  if (options.n_sources && options.method != Method::kAuto)
+    one_per_channel_unless(options.n_sources, channels);
 }
 
 Settings choose_method(const Options& options) {

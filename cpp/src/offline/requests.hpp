@@ -1,8 +1,6 @@
 // Refusals of what is wrong on sight, before anything is allocated. Each includes the one before.
 #pragma once
 
-#include <cstddef>
-
 #include "mbica/options.hpp"
 
 namespace mbica::detail {
@@ -11,7 +9,6 @@ constexpr double kLeastSoundSeconds = 0.1;
 
 void check_options(const Options& options);
 void check_format(int channels, int sample_rate, const Options& options);
-void check_request(std::size_t samples, int channels, int sample_rate, const Options& options);
 
 // Sets the method and its lateral bins, or refuses those that it cannot have.
 Settings choose_method(const Options& options);

@@ -3,7 +3,7 @@
 #include <Eigen/Dense>
 
 #include "dsp/stft.hpp"
-#include "offline/frames.hpp"
+#include "input/frames.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -29,7 +29,7 @@ double measure_reverberation(const Recording& recording, int sample_rate, Worker
   firsts.pop_back();  // its partner could lie past the end
   for (const std::int64_t start : at_most(firsts, kProbePairs))
     both.insert(both.end(), {start, start + length / 2});
-  const Signals rows = recording.usable_rows();
+  const Signals rows = recording.rows_of(recording.usable());
   Stft stft({rows.front(), rows.back()}, recording.samples(), Window::kSine, length, length / 2,
             workers);
   Rows<std::complex<float>> spectra(both.size(), 2 * stft.bins());

@@ -1,15 +1,17 @@
-// The driver for programs without Python. python/mbica/_arrays/separate.py is its twin.
+// The driver for programs without Python. python/mbica/_arrays/driver.py is its twin.
 #include "mbica/separate.hpp"
 
 #include "base/refusals.hpp"
 #include "dsp/stft.hpp"
 #include "offline/requests.hpp"
-#include "offline/separation.hpp"
+#include "offline/session.hpp"
 
 namespace mbica {
 namespace {
 
 using namespace detail;
+
+constexpr std::size_t kPieceSamples = 1 << 16;
 
 void run_passes(Separation& separation, Workers& workers) {
   const Recording& recording = separation.recording();
@@ -22,7 +24,56 @@ void run_passes(Separation& separation, Workers& workers) {
     const int rows = stage.outputs().sources * static_cast<int>(recording.usable().size());
     stft.filter([&](auto... frame) { stage.apply(frame...); }, rows,
                 separation.outputs(stage.outputs()));
-    separation.end();
+    separation.end(pass);
+  }
+}
+
+// After the survey. read(start) gives the piece of the recording from there on.
+template <class Read>
+void run_segments(Session& session, int channels, Read read,
+                  const std::function<void(Sound&)>& write, Workers& workers) {
+  for (std::size_t fed = 0; !session.is_finished();) {
+    if (Separation* separation = session.next()) {
+      run_passes(*separation, workers);
+      const auto [sources, samples] = session.settle();
+      Sound piece;
+      session.write(make_room(piece, sources, samples, channels));
+      write(piece);
+    } else {
+      const Input piece = read(fed);
+      require(piece.samples() > 0, Cause::kFormat,
+              "the recording was shorter at its second reading");
+      session.feed(piece);
+      fed += piece.samples();
+    }
+  }
+}
+
+// Copies a piece into place. Sources that are new in it were silent before.
+void place(const Sound& piece, std::size_t start, std::size_t samples, Sound& whole) {
+  const int sources = piece.sources().channels();
+  make_room(whole, sources, samples, piece.channels);
+  const auto copy = [&](const std::vector<float>& from, int rows, std::size_t width,
+                        std::vector<float>& to) {
+    for (int n = 0; n < rows; ++n)
+      std::copy_n(&from[n * piece.samples * width], piece.samples * width,
+                  &to[(n * samples + start) * width]);
+  };
+  copy(piece.images, sources, piece.channels, whole.images);
+  copy(piece.source_data, sources, 1, whole.source_data);
+  copy(piece.residual_data, 1, piece.channels, whole.residual_data);
+}
+
+// By exchanges, to need no second copy.
+void reorder(std::vector<int> order, Sound& sound) {
+  for (std::size_t n = 0; n < order.size(); ++n) {
+    for (std::vector<float>* rows : {&sound.images, &sound.source_data}) {
+      const auto row = [&](std::size_t i) {
+        return rows->begin() + i * (rows->size() / order.size());
+      };
+      if (order[n] != static_cast<int>(n)) std::swap_ranges(row(n), row(n + 1), row(order[n]));
+    }
+    *std::find(order.begin() + n, order.end(), static_cast<int>(n)) = order[n];
   }
 }
 
@@ -30,16 +81,44 @@ void run_passes(Separation& separation, Workers& workers) {
 
 Result separate(Input mixture, int sample_rate, const Options& options) {
   Workers workers(options, mixture.samples() * mixture.channels());
-  Separation separation(mixture, sample_rate, options, workers);
-  run_passes(separation, workers);
-  const Settings& settings = separation.plan().settings;
-  Result result{
-      settings, mixture.samples(), mixture.channels(), {}, {}, separation.recording().choice.notes};
-  const std::size_t signals = separation.sources() * result.channels;
-  result.images.resize(signals * result.samples);
-  result.demixing.resize(signals * (settings.window_length / 2 + 1));
-  separation.write(result.images.data(), result.demixing.data());
-  return result;
+  Session session(mixture.channels(), sample_rate, options, {/*in_memory=*/true}, workers);
+  session.survey(mixture, true);
+  Sound sound;
+  std::size_t written = 0;
+  const auto read = [&](std::size_t start) {
+    return mixture.part(start, std::min(kPieceSamples, mixture.samples() - start));
+  };
+  run_segments(
+      session, mixture.channels(), read,
+      [&](Sound& piece) {
+        if (piece.samples == mixture.samples()) return void(sound = std::move(piece));
+        place(piece, written, mixture.samples(), sound);
+        written += piece.samples;
+      },
+      workers);
+  OrderedSummary summary = session.summarise();
+  reorder(summary.order, sound);
+  return {std::move(summary), std::move(sound)};
+}
+
+OrderedSummary separate_in_pieces(const Reader& read, int channels, int sample_rate,
+                                  const Writer& write, const Options& options) {
+  Workers workers(options, std::numeric_limits<int>::max());
+  Session session(channels, sample_rate, options, {}, workers);
+  std::vector<float> buffer(kPieceSamples * channels);
+  const auto read_piece = [&](std::size_t start) {
+    const std::size_t samples =
+        read(start, Output::interleaved(buffer.data(), kPieceSamples, channels));
+    return Input::interleaved(buffer.data(), std::min(samples, kPieceSamples), channels);
+  };
+  std::size_t start = 0;
+  for (bool last = false; !last;) {
+    const Input piece = read_piece(start);
+    session.survey(piece, last = piece.samples() == 0);
+    start += piece.samples();
+  }
+  run_segments(session, channels, read_piece, write, workers);
+  return session.summarise();
 }
 
 Settings separate(Input mixture, int sample_rate, Output sources, Options options) {

@@ -1,69 +1,67 @@
 #include "offline/separation.hpp"
 
-#include "base/refusals.hpp"
-#include "input/restoration.hpp"
+#include "methods/full_rank.hpp"
 #include "methods/wiener.hpp"
+#include "methods/wpe.hpp"
 #include "offline/requests.hpp"
 #include "offline/reverberation.hpp"
 
 namespace mbica::detail {
 namespace {
 
-void check_usable(const Recording& recording, int sample_rate, const Options& options) {
-  const auto usable = static_cast<int>(recording.usable().size());
-  const std::string reasons = join_messages(recording.choice.notes);
-  require(usable >= 2, Cause::kTooFewChannels, "only one channel is usable: ", reasons,
-          ". That is a mono recording; separation needs at least two microphones");
-  require_sound(recording.gate.sounding_samples(), sample_rate, kLeastSoundSeconds * sample_rate,
-                "use a longer clip");
-  require(options.n_sources.value_or(0) <= usable, Cause::kTooFewChannels, "{n_sources} is ",
-          options.n_sources.value_or(0), ", but only ", usable, " channels are usable: ", reasons,
-          "; ask for fewer sources");
-}
-
-Analysis analyse(const Recording& recording, int sample_rate, const Options& options,
-                 Workers& workers) {
-  Analysis analysis{sample_rate, recording.usable(), recording.gate};
-  if (options.method == Method::kAuto && !options.window_length) {
-    analysis.reverberation = measure_reverberation(recording, sample_rate, workers);
-  }
-  return analysis;
-}
+// Nobody hears below this, and the microphones cannot tell whose it is. Only turns can.
+constexpr double kRumbleHz = 20;
 
 }  // namespace
 
-template <class Sample>
-Separation::Separation(AudioView<const Sample> mixture, int sample_rate, const Options& options,
-                       Workers& workers)
-    : workers_(workers) {
-  check_request(mixture.samples(), mixture.channels(), sample_rate, options);
-  recording_ = condition(mixture, workers);
-  check_usable(recording_, sample_rate, options);
-  if (options.method == Method::kAuto) mend_clipping(recording_, sample_rate, workers);
-  plan_ = make_plan(analyse(recording_, sample_rate, options, workers), options);
+Separation::Separation(Recording recording, Workers& workers)
+    : workers_(workers),
+      recording_(std::move(recording)),
+      mixture_(recording_.rows_of(recording_.usable())) {}
+
+void Separation::prepare(int sample_rate, const Options& options, Guide guide, bool guide_binds) {
+  require_sound(recording_.gate.sounding_samples(), sample_rate, kLeastSoundSeconds * sample_rate,
+                "use a longer clip");
+  analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(guide), guide_binds};
+  if (options.method == Method::kAuto) {
+    mend_clipping(recording_, sample_rate, workers_);
+    analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
+  }
+  plan_ = make_plan(analysis_, options);
 }
 
-template Separation::Separation(AudioView<const float>, int, const Options&, Workers&);
-template Separation::Separation(AudioView<const double>, int, const Options&, Workers&);
-
 Stage& Separation::begin(const Pass& pass) {
-  const int slots = static_cast<int>(pass.observed.size());
+  const int slots = static_cast<int>(pass.observed.size()),
+            channels = static_cast<int>(mixture_.size());
+  const int bins = pass.length / 2 + 1;
   switch (pass.stage) {
+    case StageKind::kDereverberation:
+      stage_ = std::make_unique<Dereverberation>(slots, channels, bins);
+      break;
     case StageKind::kPaperDemixing:
     case StageKind::kDemixing:
-      stage_ = std::make_unique<Demixing>(plan_.settings, slots, tuning, matrices_);
+      stage_ = std::make_unique<Demixing>(plan_.settings, plan_.count, slots, tuning, filters_);
+      break;
+    case StageKind::kFullRank:
+      stage_ =
+          std::make_unique<FullRank>(plan_.settings, pass.hop, pass.observed,
+                                     plan_.guided ? guide() : Guide{}, workers_.count(), filters_);
       break;
     case StageKind::kWiener:
-      stage_ = std::make_unique<Wiener>(pass.length / 2 + 1,
-                                        StageOutputs{images_.sources, images_.has_residual},
-                                        images_.channels, slots, workers_.count());
+      const int rumble_bins = guide().places > 1 || !images_.has_residual
+                                  ? 0
+                                  : 1 + static_cast<int>(kRumbleHz * kWienerSeconds);
+      stage_ = std::make_unique<Wiener>(
+          Wiener::Timing::kWhole, bins, StageOutputs{images_.sources, images_.has_residual},
+          channels, Wiener::Room{static_cast<float>(analysis_.reverberation), rumble_bins}, slots,
+          workers_.count());
       break;
   }
   return *stage_;
 }
 
 Signals Separation::inputs() const {
-  if (images_.sources == 0) return recording_.usable_rows();
+  if (images_.sources == 0) return mixture_;
   Signals signals;
   for (int row = 0; row < images_.parts() * images_.channels; ++row)
     signals.push_back(images_.rows[row]);
@@ -71,34 +69,31 @@ Signals Separation::inputs() const {
 }
 
 Rows<float>& Separation::outputs(StageOutputs made) {
-  next_images_ = {
-      made.sources, static_cast<int>(recording_.usable().size()), made.leaves_residual, {}};
+  next_images_ = {made.sources, static_cast<int>(mixture_.size()), made.leaves_residual, {}};
   next_images_.rows =
       Rows<float>(next_images_.parts() * next_images_.channels, recording_.samples());
   return next_images_.rows;
 }
 
-void Separation::end() {
+void Separation::end(const Pass& pass) {
   stage_.reset();
+  if (pass.stage == StageKind::kDereverberation) {
+    dry_ = std::move(next_images_.rows);
+    for (std::size_t m = 0; m < mixture_.size(); ++m) mixture_[m] = dry_[m];
+    return;
+  }
   images_ = std::move(next_images_);
   if (!images_.has_residual) return;
-  const Signals mixture = recording_.usable_rows();
   for_chunks(recording_.samples(), workers_, [&](Chunk chunk) {
     const auto at = [&](auto* row) {
       return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
     };
     for (int m = 0; m < images_.channels; ++m) {
       auto residual = at(images_.rows[images_.sources * images_.channels + m]);
-      residual = at(mixture[m]);
+      residual = at(mixture_[m]);
       for (int n = 0; n < images_.sources; ++n) residual -= at(images_.row(n, m));
     }
   });
-}
-
-void Separation::write(float* images, std::complex<float>* demixing) {
-  const Order order = loudest_first(recording_, images_, workers_);
-  restore_images(recording_, images_, order, images, workers_);
-  restore_demixing(recording_, matrices_, order, demixing);
 }
 
 }  // namespace mbica::detail

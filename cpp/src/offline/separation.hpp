@@ -2,44 +2,47 @@
 
 #include "input/images.hpp"
 #include "input/recording.hpp"
-#include "methods/demixing.hpp"
 #include "offline/plan.hpp"
 
 namespace mbica::detail {
 
-// One recording on its way: conditioned, analysed and planned on construction. A driver then takes
-// it through each pass with an STFT of its own:
+// One conditioned stretch of a recording, which `prepare` analyses and plans. A driver
+// then takes it through each pass with an STFT of its own:
 //
-//   begin(pass); observe inputs() at pass.observed; fit; filter inputs() into outputs(); end().
+//   begin(pass); observe inputs() at pass.observed; fit; filter inputs() into outputs(); end(pass).
 class Separation {
  public:
-  template <class Sample>
-  Separation(AudioView<const Sample> mixture, int sample_rate, const Options& options,
-             Workers& workers);
+  // Until it is prepared, it has no passes, and so no sources.
+  Separation(Recording recording, Workers& workers);
+  void prepare(int sample_rate, const Options& options, Guide guide, bool guide_binds);
 
   const Recording& recording() const { return recording_; }
   const Plan& plan() const { return plan_; }
+  const Guide& guide() const { return analysis_.guide; }
   IcaTuning tuning;
 
   Stage& begin(const Pass& pass);
   Signals inputs() const;
   // Room for what the fitted stage makes: [source][channel].
   Rows<float>& outputs(StageOutputs made);
-  void end();
+  void end(const Pass& pass);
   // For a driver that finds them with a stage of its own.
-  void set_matrices(Matrices matrices) { matrices_ = std::move(matrices); }
+  void set_matrices(Matrices matrices) { filters_ = as_filters(std::move(matrices)); }
 
-  // After the last pass. images: [source][sample][channel]. demixing: [bin][source][channel].
-  int sources() const { return images_.sources; }
-  void write(float* images, std::complex<float>* demixing);
+  // After the last pass.
+  const Images& images() const { return images_; }
+  const LinearFilters& filters() const { return filters_; }
 
  private:
   Workers& workers_;
   Recording recording_;
-  Plan plan_;
+  Analysis analysis_;
+  Plan plan_{};
+  Signals mixture_;  // the recording's usable rows, or the dry ones
+  Rows<float> dry_;
   std::unique_ptr<Stage> stage_;
   Images images_, next_images_;
-  Matrices matrices_{0, 0, 0};
+  LinearFilters filters_;
 };
 
 }  // namespace mbica::detail

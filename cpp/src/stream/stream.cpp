@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/refusals.hpp"
-#include "input/limiter.hpp"
+#include "input/restoration.hpp"
 #include "methods/wiener.hpp"
 #include "stream/tracker.hpp"
 
@@ -17,9 +17,8 @@ using namespace detail;
 
 constexpr double kLatencySeconds = 0.128;
 constexpr double kFilterSeconds = 0.384;
-constexpr int kHopsPerFrame = 3;   // between the frames that are remembered
-constexpr int kWienerMemory = 32;  // such frames: three seconds
-constexpr int kFramesPerWienerFit = 5;
+constexpr int kHopsPerFrame = 3;         // between the frames that are remembered
+constexpr int kWienerMemory = 96;        // such frames: three seconds
 constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
 
 // Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.
@@ -60,7 +59,8 @@ class Stream::State {
         long_frame_(long_length_),
         frames_(short_length_, sources),
         tracker_(sample_rate, channels, sources, long_length_, kHopsPerFrame * hop_),
-        wiener_(short_fft_.bins(), {sources, sources < channels}, 1, kWienerMemory, 1),
+        wiener_(Wiener::Timing::kLive, short_fft_.bins(), {sources, sources < channels}, 1,
+                {0.05f, 0}, kWienerMemory, 1),
         recent_(long_length_, channels),
         pending_(short_length_, sources),
         long_spectra_(long_fft_.bins(), channels + 1),
@@ -72,7 +72,7 @@ class Stream::State {
   void reset() {
     forget_samples();
     tracker_.reset();
-    wiener_.fit(0, this_thread_);
+    wiener_.reset();
     hops_ = wiener_frames_ = 0;
   }
 
@@ -136,15 +136,11 @@ class Stream::State {
 
   void add_wiener_frame() {
     const int bins = short_fft_.bins();
-    // Not in the hop in which the tracker takes its frame, so that no call does both.
-    if (hops_ % kHopsPerFrame == 1 && (kept_piece(recent_.col(0)) != 0).any()) {
-      wiener_.observe(wiener_frames_ % kWienerMemory, {part_spectra_.data(), bins}, 0);
-      if (++wiener_frames_ % kFramesPerWienerFit == 0) {
-        wiener_.fit(static_cast<int>(std::min<std::int64_t>(wiener_frames_, kWienerMemory)),
-                    this_thread_);
-      }
-    }
-    wiener_.apply(0, {part_spectra_.data(), bins}, {source_spectra_.data(), bins}, 0);
+    const int slot = wiener_frames_++ % kWienerMemory;
+    wiener_.observe(slot, {part_spectra_.data(), bins}, 0);
+    for (int band = wiener_frames_ % 15; band < wiener_.bands(); band += 15)
+      wiener_.fit_band(band, std::min<std::int64_t>(wiener_frames_, kWienerMemory), 0);
+    wiener_.apply(slot, {part_spectra_.data(), bins}, {source_spectra_.data(), bins}, 0);
 
     auto last = frames_.setZero().col(sources - 1);
     last = short_window_.square() * kept_piece(recent_.col(0));
@@ -181,7 +177,6 @@ class Stream::State {
   Eigen::ArrayXXf frames_;
   Tracker tracker_;
   Wiener wiener_;
-  Workers this_thread_{{}, 0};
   Eigen::ArrayXXf recent_;   // input; its last hop is being filled
   Eigen::ArrayXXf pending_;  // output; its first hop is complete
   Eigen::ArrayXXcf long_spectra_, part_spectra_, source_spectra_;

@@ -1,6 +1,7 @@
 """Callers' arrays and options, in the types that the core takes. The core checks their values."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,9 @@ def as_options(
     method: str = "auto",
     *,
     linear: bool = False,
+    channels: Sequence[int] | None = None,
+    denoise: bool = True,
+    dereverb: bool = False,
     backend: str = "cpp",
     n_sources: int | None = None,
     window_length: int | None = None,
@@ -79,16 +83,19 @@ def as_options(
         raise ValueError(f"backend must be cpp or numpy, not {backend!r}")
     if backend == "numpy" and method == "auto":
         raise ValueError("the numpy backend has only the paper's methods: fdica, mbica, submbica")
-    options = _core.Options(
-        method=methods[method],
-        n_sources=as_optional_int("n_sources", n_sources),
-        window_length=as_optional_int("window_length", window_length),
-        hop_length=as_optional_int("hop_length", hop_length),
-        lateral_bins=as_optional_int("lateral_bins", lateral_bins),
-        subsample=as_optional_int("subsample", subsample),
-        linear=bool(linear),
-        threads=as_optional_int("threads", threads),
-    )
+    options = _core.Options()
+    options.method, options.linear = methods[method], bool(linear)
+    options.denoise, options.dereverb = bool(denoise), bool(dereverb)
+    if channels is not None:
+        if not np.iterable(channels) or not (chosen := [as_int("channels", c) for c in channels]):
+            raise ValueError(f"channels must list at least two, counted from 0, not {channels!r}")
+        options.channels = chosen
+    options.n_sources = as_optional_int("n_sources", n_sources)
+    options.window_length = as_optional_int("window_length", window_length)
+    options.hop_length = as_optional_int("hop_length", hop_length)
+    options.lateral_bins = as_optional_int("lateral_bins", lateral_bins)
+    options.subsample = as_optional_int("subsample", subsample)
+    options.threads = as_optional_int("threads", threads)
     options.check()
     return options
 

@@ -24,7 +24,7 @@ class Note:
 
     @classmethod
     def _from_core(cls, note: _core.Note) -> "Note":
-        return cls(note.kind.name, note.message, note.channel)
+        return cls(note.kind.name, note.message, note.channel, note.time_s)
 
 
 class Refusal(ValueError):

@@ -1,6 +1,7 @@
 """What a separation returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import _core
 from .inputs import Samples, Spectra
@@ -21,7 +22,7 @@ class Settings:
     wiener_length: int
     """The Wiener stage's window, or 0 without that stage."""
     channels: tuple[int, ...]
-    """The channels in the estimate, counted from 0. The others were dead or duplicates."""
+    """The channels in the estimate, counted from 0. A warning says why any other is not."""
 
     @classmethod
     def _from_core(cls, used: _core.Settings) -> "Settings":
@@ -39,17 +40,31 @@ class Settings:
         )
 
 
+class Turn(NamedTuple):
+    """A stretch in which a source is heard."""
+
+    source: int
+    start_s: float
+    end_s: float
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The sources, loudest first. They are as long as the mixture, and not delayed."""
+    """The sources: as long as the mixture, and not delayed.
+
+    They come loudest first or, where each has a microphone of its own, in the order of those.
+    """
 
     images: Samples
     """(sources, samples, channels): each source as every microphone heard it."""
     demixing: Spectra
-    """(bins, sources, channels): the linear stage, scaled to the first usable microphone."""
+    """(bins, sources, channels): the best fixed linear filter, scaled to each one's microphone."""
     settings: Settings
-
-    @property
-    def sources(self) -> Samples:
-        """(sources, samples): the images at the first usable microphone."""
-        return self.images[:, :, self.settings.channels[0]]
+    residual: Samples
+    """(samples, channels): what belongs to no source. With the images, it makes the mixture."""
+    sources: Samples
+    """(sources, samples): each image at its microphone, or at another while that one is dead."""
+    microphones: tuple[int, ...]
+    """For each source, the channel that `sources` takes it from."""
+    turns: list[Turn]
+    """In order of start. They may overlap."""

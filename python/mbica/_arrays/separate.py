@@ -1,16 +1,17 @@
-"""The driver: samples in, sources out. cpp/src/offline/separate.cpp is its twin."""
+"""An array in, its sources out."""
 
 import warnings
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .inputs import as_int, as_mixture, as_options, as_samples
+from .driver import Piece, run_segments
+from .inputs import Samples, as_int, as_mixture, as_options, as_samples
 from .notes import ChannelWarning
-from .paper import PaperDemixing
-from .result import Result, Settings
-from .stft import Stft
+from .pieces import in_pieces
+from .result import Result, Settings, Turn
 
 
 def separate(
@@ -19,6 +20,9 @@ def separate(
     *,
     method: str = "auto",
     n_sources: int | None = None,
+    channels: Sequence[int] | None = None,
+    denoise: bool = True,
+    dereverb: bool = False,
     window_length: int | None = None,
     hop_length: int | None = None,
     lateral_bins: int | None = None,
@@ -33,12 +37,16 @@ def separate(
         mixture: (samples, channels), of any real type. Integer PCM is scaled to [-1, 1).
         sample_rate: In hertz.
         method: "auto", or the paper's "fdica", "mbica" or "submbica".
-        n_sources: Two to eight. By default, one per usable channel.
+        n_sources: One to eight, and it may exceed the channels. By default "auto" counts them, and
+            the paper's methods take one per usable channel.
+        channels: Which to use, counted from 0. By default, all usable ones.
+        denoise: False shares the noise among the sources, instead of leaving it in the residual.
+        dereverb: Keep each source's first 50 ms of echoes, and leave the rest in the residual.
         window_length: In samples. "auto" chooses it from the recording; the others use 128 ms.
         hop_length: In samples. By default, a quarter of the window.
         lateral_bins: The paper's L. By default, 1 for "mbica" and "submbica".
         subsample: The paper's F. By default, 2 for "submbica".
-        linear: Leave out the Wiener stage of "auto".
+        linear: Keep "auto" to one fixed filter, which needs a microphone for each source.
         threads: By default, the cores that this process may use. It never changes the result.
         backend: "cpp", or "numpy" for the reference version of the paper's methods.
 
@@ -48,6 +56,9 @@ def separate(
     options = as_options(
         method,
         n_sources=n_sources,
+        channels=channels,
+        denoise=denoise,
+        dereverb=dereverb,
         window_length=window_length,
         hop_length=hop_length,
         lateral_bins=lateral_bins,
@@ -57,27 +68,48 @@ def separate(
         backend=backend,
     )
     array, rate = as_mixture(mixture), as_int("sample_rate", sample_rate)
-    options.check_format(array.shape[1], rate)
-    ready = array.dtype == np.float64 and array.flags.aligned  # the core converts it, on threads
+    samples, width = array.shape
     workers = _core.Workers(options, array.size)
-    separation = _core.Separation(array if ready else as_samples(array), rate, options, workers)
-    for note in separation.notes:
+    session = _core.Session(width, rate, options, workers, in_memory=True)
+    ready = array.dtype == np.float64 and array.flags.aligned  # the core converts it, on threads
+    array = array if ready else as_samples(array)
+    session.survey(array, True)
+    again = in_pieces(array)
+    sources, residual, images = _join(
+        run_segments(session, again, width, workers, backend), samples
+    )
+
+    summary = session.summarise()
+    for note in summary.notes:
         warnings.warn(note.message, ChannelWarning, stacklevel=2)
-    return run(separation, workers, backend)
+    if summary.order != sorted(summary.order):
+        sources, images = sources[summary.order], images[summary.order]
+    return Result(
+        images,
+        summary.demixing.reshape(-1, len(images), width),
+        Settings._from_core(summary.settings),
+        residual,
+        sources,
+        tuple(summary.microphones),
+        [Turn(*turn) for turn in summary.turns],
+    )
 
 
-def run(separation: _core.Separation, workers: _core.Workers, backend: str) -> Result:
-    """Take a separation through its passes."""
-    for current in separation.passes:
-        slots = len(current.observed)
-        stage = (
-            PaperDemixing(separation, slots, backend)
-            if current.is_the_papers
-            else separation.begin(current)
-        )
-        stft = Stft(separation.inputs(), current.window, current.length, current.hop, workers)
-        stft.visit(current.observed, stage.observe)
-        stage.fit(slots, workers)
-        stft.filter(stage.apply, separation.outputs(stage.outputs()))
-        separation.end()
-    return Result(*separation.write(), Settings._from_core(separation.settings))
+def _join(pieces: Iterable[Piece], samples: int) -> tuple[Samples, Samples, Samples]:
+    """The whole sources, residual and images. A source that joins late was silent before."""
+    start = 0
+    wholes: list[Samples] = []
+    for sources, residual, images in pieces:
+        assert images is not None
+        if len(residual) == samples:
+            return sources, residual, images
+        parts = [sources, residual[None], images]
+        if start == 0 or len(sources) > len(wholes[0]):
+            earlier = wholes
+            wholes = [np.zeros((len(p), samples, *p.shape[2:]), np.float32) for p in parts]
+            for whole, old in zip(wholes, earlier, strict=False):
+                whole[: len(old), :start] = old[:, :start]
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[:, start : start + len(residual)] = part
+        start += len(residual)
+    return wholes[0], wholes[1][0], wholes[2]

@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 from argparse import Namespace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from .._files.batch import separate_files
 from .._files.evaluation import Evaluation
 from .._files.outputs import OutputExistsError
 from .._files.reading import AudioFiles
-from .._files.task import Outcome, Task, describe
+from .._files.task import Outcome, Saving, Task, describe
 
 _OPTIONS = list(inspect.signature(as_options).parameters)
 _FLAGS = {name: "--" + name.replace("_", "-") for name in [*_OPTIONS, "overwrite"]}
@@ -32,14 +33,14 @@ def complain(problem: str | BaseException) -> None:
 
 def run_separate(args: Namespace) -> int:
     inputs = _inputs(args)
-    saving = {"images": args.images, "overwrite": args.overwrite, "resume": args.resume}
+    saving = {field.name: getattr(args, field.name) for field in fields(Saving)}
     if args.join:
-        task = Task(inputs, args.output / inputs[0].stem, options=_options(args), **saving)
-        outcomes = [task.run(progress=True)]
+        task = Task(inputs, args.output / inputs[0].stem, Saving(**saving), _options(args))
+        outcomes = [task.run(show_progress=True)]
     else:
         outcomes = separate_files(inputs, args.output, **saving, **_options(args))
     for outcome in outcomes:
-        _report(outcome)
+        _report(outcome, args.join)
     failures = sum(outcome.error is not None for outcome in outcomes)
     if failures and len(outcomes) > 1:
         complain(f"{failures} of {len(outcomes)} recordings failed")
@@ -91,6 +92,9 @@ def run_plot(args: Namespace) -> int:
         figure = plot.spectrograms(
             mixture[:, result.settings.channels], result.sources, rate, title
         )
+    elif args.picture == "turns":
+        result = separate(mixture, rate, **_options(args))
+        figure = plot.turns(result.sources, result.turns, rate, title)
     else:
         figure = plot.beampatterns(
             mixture, rate, args.spacing, lateral_bins=args.lateral_bins, title=title
@@ -111,13 +115,23 @@ def _options(args: Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in _OPTIONS}
 
 
-def _report(outcome: Outcome) -> None:
+def _report(outcome: Outcome, joined: bool) -> None:
     errors = [describe(outcome.cause, _FLAGS)] if outcome.cause else []
     for message in outcome.notes + errors:
         complain(
-            message if message.startswith(str(outcome.input)) else f"{outcome.input}: {message}"
+            message
+            if joined or message.startswith(str(outcome.input))
+            else f"{outcome.input}: {message}"
         )
-    for path in outcome.outputs:
+    if count := len(outcome.microphones):
+        sources = f"{count} source{'s' * (count > 1)}"
+        complain(
+            f"{outcome.input}: found {sources}, and left out {outcome.left_out:.1%} of the sound"
+        )
+    if len(set(outcome.microphones)) > 1 or joined:
+        for path, microphone in zip(outcome.outputs, outcome.microphones, strict=False):
+            complain(f"{path} is from {microphone}")
+    for path in outcome.outputs + outcome.extras:
         print("kept" if outcome.skipped else "wrote", _printable(str(path)))
 
 

@@ -1,8 +1,9 @@
 """The command line's grammar, and its one way of failing."""
 
+import re
 import signal
 import warnings
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -48,6 +49,10 @@ def _make_parser() -> ArgumentParser:
     separate.set_defaults(run=run_separate)
     _add_files(separate, "files or folders", "DIR", "the folder for NAME_source1.wav, ...")
     separate.add_argument("--images", action="store_true", help="write every microphone's channel")
+    separate.add_argument(
+        "--turns", action="store_true", help="also write who speaks when: NAME.rttm"
+    )
+    separate.add_argument("--residual", action="store_true", help="also write what was left out")
     separate.add_argument("--resume", action="store_true", help="skip inputs that are finished")
     _add_method_options(separate)
 
@@ -60,17 +65,19 @@ def _make_parser() -> ArgumentParser:
     evaluate.add_argument("--pesq", action="store_true", help="add PESQ, which needs its extra")
     evaluate.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
-    plot = commands.add_parser("plot", help="draw spectrograms or beampatterns")
+    plot = commands.add_parser("plot", help="draw spectrograms, turns or beampatterns")
     plot.set_defaults(run=run_plot)
     pictures = plot.add_subparsers(required=True, dest="picture", metavar="PICTURE")
     spectrograms = pictures.add_parser("spectrograms", help="the mixture and its sources")
+    turns = pictures.add_parser("turns", help="who speaks when, over their waveforms")
     beampatterns = pictures.add_parser("beampatterns", help="the paper's Figure 2")
-    for picture in (spectrograms, beampatterns):
+    for picture, seconds in ((spectrograms, 30), (turns, 300), (beampatterns, 30)):
         _add_files(picture, "the recording", "FILE", "a .png, .svg or .pdf file")
         picture.add_argument(
-            "--seconds", type=float, default=30, help="how much to use (default: 30)"
+            "--seconds", type=float, default=seconds, help=f"how much to use (default: {seconds})"
         )
     _add_method_options(spectrograms)
+    _add_method_options(turns)
     beampatterns.add_argument(
         "--spacing", type=float, required=True, metavar="METRES", help="between microphones"
     )
@@ -87,7 +94,7 @@ def _add_files(parser: ArgumentParser, inputs: str, output_name: str, output: st
         "--example", action="store_true", help="use the recording that comes with mbica"
     )
     parser.add_argument(
-        "--join", action="store_true", help="the inputs are one file per microphone"
+        "--join", action="store_true", help="the inputs are microphones or recorders of one event"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace existing outputs")
 
@@ -95,13 +102,30 @@ def _add_files(parser: ArgumentParser, inputs: str, output_name: str, output: st
 def _add_method_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("method").add_argument
     add("--method", choices=_core.Method.__members__, default="auto", help="default: auto")
+    add("--sources", type=int, dest="n_sources", metavar="N", help="default: counted by auto")
+    add("--channels", type=_channel_list, metavar="LIST", help="those to use, such as 1,3-5")
     add(
-        "--sources", type=int, dest="n_sources", metavar="N", help="default: one per usable channel"
+        "--no-denoise",
+        action="store_false",
+        dest="denoise",
+        help="share the noise among the sources",
     )
+    add("--dereverb", action="store_true", help="drop each source's late echoes")
     add("--window-length", type=int, metavar="SAMPLES", help="default: chosen by auto, else 128 ms")
     add("--hop-length", type=int, metavar="SAMPLES", help="default: a quarter of the window")
     add("--lateral-bins", type=int, metavar="L", help="default: 1 for mbica and submbica")
     add("--subsample", type=int, metavar="F", help="default: 2 for submbica")
-    add("--linear", action="store_true", help="leave out the Wiener stage of auto")
+    add("--linear", action="store_true", help="keep auto to one fixed filter")
     add("--threads", type=int, metavar="N", help="default: all cores")
     add("--backend", choices=["cpp", "numpy"], default="cpp", help="numpy is the slow reference")
+
+
+def _channel_list(text: str) -> list[int]:
+    """People count from 1, and the library from 0."""
+    channels: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r" *([1-9]\d?)(?:-([1-9]\d?))? *", part)
+        if not match or not (span := range(int(match[1]) - 1, int(match[2] or match[1]))):
+            raise ArgumentTypeError(f"{text!r} is not like 1,3-5, counted from 1")
+        channels += span
+    return channels

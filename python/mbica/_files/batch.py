@@ -5,14 +5,16 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import _core
 from .._arrays.inputs import as_options
 from .naming import name_outputs
+from .progress import progress_bar
 from .reading import PathLike
-from .task import Outcome, Task, describe, identity, progress_bar, protect_inputs
+from .task import Outcome, Saving, Task, describe, identity, protect_inputs
 
 
 def separate_files(
@@ -21,6 +23,8 @@ def separate_files(
     executor: Executor | None = None,
     *,
     images: bool = False,
+    turns: bool = False,
+    residual: bool = False,
     overwrite: bool = False,
     resume: bool = False,
     progress: bool = True,
@@ -40,6 +44,7 @@ def separate_files(
         One outcome for each recording, in order. Check each one's `error`.
     """
     as_options(**options)
+    saving = Saving(images, turns, residual, overwrite, resume)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     stems = name_outputs(map(Path, listed), Path(out_dir))
     inputs = {identity(file) for file in stems if file.exists()}
@@ -64,10 +69,10 @@ def separate_files(
                 outcomes[file] = Outcome(file, error=describe(error), cause=error)
                 continue
             own = options | {"threads": threads or 1}
-            task = Task([locate(file)], locate(stem), images, overwrite, resume, own)
+            task = Task([locate(file)], locate(stem), saving, own)
             futures[executor.submit(Task.run, task, progress and alone, stop)] = file
 
-        bar = stack.enter_context(progress_bar(progress and not alone, len(futures), "file"))
+        bar = stack.enter_context(progress_bar(progress and not alone, len(futures), unit="file"))
         for future in as_completed(futures):
             file = futures[future]
             outcomes[file] = _outcome_of(future, file, stems[file].parent)
@@ -86,5 +91,9 @@ def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
     if error := future.exception():
         return Outcome(file, error=respell(describe(error)), cause=error)
     outcome = future.result()
-    outputs = [folder / path.name for path in outcome.outputs]
-    return Outcome(file, outputs, skipped=outcome.skipped, notes=list(map(respell, outcome.notes)))
+    outputs, extras = (
+        [folder / path.name for path in paths] for paths in (outcome.outputs, outcome.extras)
+    )
+    return replace(
+        outcome, input=file, outputs=outputs, extras=extras, notes=[*map(respell, outcome.notes)]
+    )

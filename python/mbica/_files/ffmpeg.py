@@ -11,7 +11,8 @@ import av
 
 from .._arrays.inputs import Samples
 from .._arrays.notes import Note, listing
-from .tracks import Track, silence
+from .._arrays.pieces import silence
+from .tracks import Track
 
 # Only formats that hold their own sound. Playlists and their kin make FFmpeg open other files.
 _FORMATS = (
@@ -83,6 +84,8 @@ class FfmpegTrack(Track):
             self.first_s = 0.0 if self._format == "flac" else min([first.time or 0.0, *lost_s])
             self.origin_s = self.first_s
             self._stated = self._stated_samples(container)
+            self.lossy = container.streams[index].codec_context.codec.lossy
+            self.expected_s = (container.duration or 0) / av.time_base
             if re.fullmatch(r"\d{1,19}", reference := container.metadata.get("time_reference", "")):
                 self.time_reference = int(reference)
         names = [channel.name for channel in first.layout.channels]

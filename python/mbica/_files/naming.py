@@ -61,10 +61,12 @@ def _recordings_in(folder: Path, out_dir: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         among_outputs = place.is_relative_to(out_dir.resolve())
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if not _AUDIO_SUFFIX.fullmatch(file.suffix):
-                skipped.append(str(file))
-            elif not (among_outputs and read_tag(file)):
+            if among_outputs and (file.suffix == ".rttm" or read_tag(file)):
+                continue
+            if _AUDIO_SUFFIX.fullmatch(file.suffix):
                 found.append(file)
+            else:
+                skipped.append(str(file))
     if skipped:
         message = f"skipped {listing(skipped)}; name a file to read it whatever its suffix"
         warnings.warn(message, ChannelWarning, stacklevel=4)

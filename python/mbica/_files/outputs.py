@@ -4,16 +4,12 @@ import errno
 import os
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from .. import _core
-from .._arrays.inputs import Samples
-from .riff import float_header
 from .tags import Tag, digest_of_text, is_truncated, is_unchanged, read_tag
 
 
@@ -27,41 +23,52 @@ class OutputExistsError(FileExistsError):
         return f"{self.filename}: {self.strerror}; set {option} to replace it"
 
 
-def source_paths(stem: Path) -> list[Path]:
-    return [stem.with_name(f"{stem.name}_source{n + 1}.wav") for n in range(_core.MAX_SOURCES)]
+SOURCES = [f"source{n + 1}" for n in range(_core.MAX_SOURCES)]
+RESIDUAL, TURNS = "residual", "turns"
+
+
+def output_paths(stem: Path) -> dict[str, Path]:
+    """Every file that a recording can have, by its part."""
+    waves = {part: stem.with_name(f"{stem.name}_{part}.wav") for part in [*SOURCES, RESIDUAL]}
+    return waves | {TURNS: stem.with_name(f"{stem.name}.rttm")}
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """`stem`_source1.wav, `stem`_source2.wav and so on, as one command makes them."""
+    """The files of one recording, as one command makes them."""
 
     stem: Path
+    extras: tuple[str, ...]
+    """The parts beside the sources."""
     input_digest: str
     command_digest: str
     overwrite: bool
     resume: bool
 
-    def finished(self) -> list[Path]:
+    def tag(self, sources: int, part: str, turns: bytes = b"") -> Tag:
+        return Tag(sources, self.input_digest, part, self.command_digest, 0, zlib.crc32(turns))
+
+    def finished(self) -> dict[str, Path]:
         """With `resume`, the outputs if they are just what this command would make."""
-        paths = source_paths(self.stem)
-        if not self.resume or not (first := read_tag(paths[0])):
-            return []
-        wanted = paths[: first.sources]
-        whole = all((tag := self._own_tag(path)) and is_unchanged(path, tag) for path in wanted)
-        return wanted if whole else []
+        paths = output_paths(self.stem)
+        if not self.resume or not (first := read_tag(paths[SOURCES[0]])):
+            return {}
+        wanted = {part: paths[part] for part in [*SOURCES[: first.sources], *self.extras]}
+        return wanted if all(map(self._is_intact, wanted)) else {}
 
     def check_room(self, sources: int) -> list[Path]:
         """Return the files that must go, or refuse if there is no leave to replace them."""
-        doomed = [
-            path
-            for number, path in enumerate(source_paths(self.stem))
-            if os.path.lexists(path) and (number < sources or read_tag(path))
-        ]
-        for path in doomed:
-            if not self.overwrite and not (self.resume and self._is_leftover(path)):
+        needed = [*SOURCES[:sources], *self.extras]
+        doomed = {
+            part: path
+            for part, path in output_paths(self.stem).items()
+            if os.path.lexists(path) and (part in needed or self._tag_of(part))
+        }
+        for part, path in doomed.items():
+            if not self.overwrite and not (self.resume and self._is_leftover(part)):
                 other = ", and is not what this command makes" if self.resume else ""
                 raise OutputExistsError(errno.EEXIST, f"exists already{other}", str(path))
-        return doomed
+        return list(doomed.values())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -73,58 +80,53 @@ class Outputs:
         with FileLock(lock):
             try:
                 self._remove_drafts()
-                yield
+                with _naming_the_folder(self.stem.parent):
+                    yield
             finally:
                 self._remove_drafts()
                 with suppress(OSError):  # Windows keeps an open file
                     lock.unlink()
 
-    def write(
-        self, pieces: Iterable[Samples], sources: int, rate: int, time_reference: int | None
-    ) -> list[Path]:
-        """Under the lock, write pieces of (sources, samples, channels), numbered loudest first."""
-        drafts = [self._hidden(f"-{n}.partial") for n in range(sources)]
-        energies, crcs, samples, channels = np.zeros(sources), [0] * sources, 0, 1
+    def draft_path(self, name: str) -> Path:
+        return self._hidden(f"-{name}.partial")
 
-        def header(number: int, crc: int) -> bytes:
-            tag = Tag(sources, self.input_digest, f"source{number + 1}", self.command_digest, crc)
-            return float_header(rate, channels, samples, str(tag), time_reference)
-
-        with _naming_the_folder(self.stem.parent), ExitStack() as stack:
-            files = [stack.enter_context(draft.open("xb")) for draft in drafts]
-            for file in files:
-                file.write(header(0, 0))
-            for piece in pieces:
-                for n, image in enumerate(np.ascontiguousarray(piece, "<f4")):
-                    files[n].write(image.data)
-                    crcs[n] = zlib.crc32(image.data, crcs[n])
-                energies += np.einsum("nsc,nsc->n", piece, piece, dtype=float)
-                samples, channels = samples + piece.shape[1], piece.shape[2]
-            order = np.argsort(-energies, kind="stable")
-            for number, n in enumerate(order):
-                files[n].seek(0)
-                files[n].write(header(number, crcs[n]))
-                files[n].flush()
-                os.fsync(files[n])
-
-        for old in self.check_room(sources):  # so that a kill cannot leave old and new files mixed
+    def publish(self, drafts: Mapping[str, Path]) -> dict[str, Path]:
+        """Under the lock, give finished drafts the names of their parts: all of them, or none."""
+        # The old files go first, so that a kill cannot leave old and new ones mixed.
+        for old in reversed(self.check_room(sum(part in SOURCES for part in drafts))):
             old.unlink()
-        paths = source_paths(self.stem)[:sources]
-        for n, path in zip(order, paths, strict=True):
-            drafts[n].replace(path)
+        paths = {part: output_paths(self.stem)[part] for part in drafts}
+        with ExitStack() as undo:
+            for part, draft in drafts.items():
+                undo.callback(draft.replace(paths[part]).unlink)
+            undo.pop_all()
         return paths
 
-    def _own_tag(self, path: Path) -> Tag | None:
-        """The file's tag, if this command wrote it under this name."""
-        tag = read_tag(path)
-        expected = self.input_digest, self.command_digest, path.stem.rpartition("_")[2]
+    def _tag_of(self, part: str) -> Tag | None:
+        """If mbica wrote that file."""
+        paths = output_paths(self.stem)
+        if part != TURNS:
+            return read_tag(paths[part])
+        crc = zlib.crc32(paths[TURNS].read_bytes()) if paths[TURNS].is_file() else None
+        tags = filter(None, map(read_tag, paths.values()))
+        return next((replace(tag, part=TURNS) for tag in tags if tag.turns_crc == crc), None)
+
+    def _own_tag(self, part: str) -> Tag | None:
+        """If this command wrote that file, under that name."""
+        tag, expected = self._tag_of(part), (self.input_digest, self.command_digest, part)
         return tag if tag and (tag.input_digest, tag.command_digest, tag.part) == expected else None
 
-    def _is_leftover(self, path: Path) -> bool:
+    def _is_intact(self, part: str) -> bool:
+        tag = self._own_tag(part)
+        return tag is not None and (
+            part == TURNS or is_unchanged(output_paths(self.stem)[part], tag)
+        )
+
+    def _is_leftover(self, part: str) -> bool:
         """Whether it holds nothing but what this command will make again."""
-        if tag := self._own_tag(path):
-            return is_truncated(path) or is_unchanged(path, tag)
-        return path.is_file() and path.stat().st_size == 0
+        path = output_paths(self.stem)[part]
+        empty = path.is_file() and path.stat().st_size == 0
+        return empty or self._is_intact(part) or bool(self._own_tag(part) and is_truncated(path))
 
     def _hidden(self, suffix: str) -> Path:
         name = unicodedata.normalize("NFC", self.stem.name).casefold()

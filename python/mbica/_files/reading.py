@@ -1,53 +1,74 @@
 """Recordings in files, decoded a piece at a time."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
 
+from .._arrays.clocks import Clock
 from .._arrays.inputs import Samples
 from .._arrays.notes import Note
-from .tracks import Track, WavTrack, in_even_pieces
+from .._arrays.pieces import in_even_pieces
+from .._arrays.synchronise import Timing, find_timing, retime
+from .tracks import Track, WavTrack
 
 PathLike = str | os.PathLike[str]
 
+_LEAST_NOTED_S = 0.1
+
 
 class AudioFiles:
-    """One recording: the channels of every track of every file, in order."""
+    """One recording: the channels of every track of every file, in order and in step."""
 
     def __init__(self, paths: Sequence[PathLike]) -> None:
-        self._tracks: list[Track] = []
+        self.tracks: list[Track] = []
         self._notes: list[Note] = []
         for path in paths:
             self._add(Path(path))
-        first = self._tracks[0]
-        if len({track.sample_rate for track in self._tracks}) > 1:
-            rates = self._list((track.sample_rate for track in self._tracks), "Hz")
-            raise ValueError(f"the sample rates differ: {rates}; resample first")
+        first = self.tracks[0]
         self.sample_rate, self.time_reference = first.sample_rate, first.time_reference
-        self.channels = sum(track.channels for track in self._tracks)
+        self.channels = sum(track.channels for track in self.tracks)
+        self.first_microphone = 0
+        self._timing: Timing | None = None
+
+    def align(self, watch: Callable[[Track], Iterable[Samples]] = methodcaller("pieces")) -> None:
+        """With several tracks, read them once through `watch`, to find how they fit together."""
+        if len(self.tracks) == 1 or self._timing:
+            return
+        timing = find_timing(map(watch, self.tracks), [track.sample_rate for track in self.tracks])
+        self._timing = timing
+        self.first_microphone = sum(track.channels for track in self.tracks[: timing.best_track])
+        for number in range(1, len(self.tracks)):
+            self._notes += self._describe_timing(number, timing)
 
     def pieces(self) -> Iterator[Samples]:
         """Decode from the start: (samples, channels) each."""
-        lengths = np.zeros(len(self._tracks), np.int64)
-        for pieces in zip_longest(*(in_even_pieces(track.pieces()) for track in self._tracks)):
-            sizes = [0 if piece is None else len(piece) for piece in pieces]
-            lengths += sizes
-            joined, first = np.zeros((max(sizes), self.channels), np.float32), 0
-            for track, piece, size in zip(self._tracks, pieces, sizes, strict=True):
-                joined[:size, first : first + track.channels] = piece if size else 0
-                first += track.channels
-            yield joined
-        if len({track.path for track in self._tracks}) > 1 and lengths.min() < lengths.max():
-            raise ValueError(
-                f"the lengths differ: {self._list(lengths, 'samples')}; trim them first"
-            )
-        if not lengths.any():
-            raise ValueError(
-                f"{self._tracks[0].path} is too short or damaged: it yields no samples"
-            )
+        self.align()
+        readers = [track.pieces() for track in self.tracks]
+        if timing := self._timing:
+            readers = [
+                retime(
+                    pieces,
+                    track.channels,
+                    (track.sample_rate, self.sample_rate),
+                    clock or Clock(),
+                    timing.samples[0],
+                )
+                for pieces, track, clock in zip(readers, self.tracks, timing.clocks, strict=True)
+            ]
+        empty = True
+        for pieces in zip(*map(in_even_pieces, readers), strict=True):
+            empty = False
+            yield np.hstack(pieces) if timing else pieces[0]
+        if empty:
+            raise ValueError(f"{self.tracks[0].path} is too short or damaged: it yields no samples")
+
+    def name_of(self, channel: int) -> str:
+        """For people, who count from 1."""
+        owners = [track.path for track in self.tracks for _ in range(track.channels)]
+        return f"channel {channel + 1}" + (f" ({owners[channel]})" if len(set(owners)) > 1 else "")
 
     def read(self, most_samples: int | None = None) -> Samples:
         """(samples, channels): all of it, or its start."""
@@ -62,11 +83,11 @@ class AudioFiles:
     @property
     def notes(self) -> list[Note]:
         """Complete once the recording has been read to its end."""
-        return list(dict.fromkeys(self._notes + [n for track in self._tracks for n in track.notes]))
+        return list(dict.fromkeys(self._notes + [n for track in self.tracks for n in track.notes]))
 
     def _add(self, path: Path) -> None:
         if wav := WavTrack.open(path):
-            self._tracks.append(wav)
+            self.tracks.append(wav)
             return
         from .ffmpeg import open_tracks  # slow to import
 
@@ -77,9 +98,30 @@ class AudioFiles:
                 f"{path} has {len(tracks)} audio tracks, taken in order as {channels} channels"
             )
             notes.append(Note("tracks", message))
-        self._tracks += tracks
+        self.tracks += tracks
         self._notes += notes
 
-    def _list(self, values: Iterable[int], unit: str) -> str:
-        pairs = zip(self._tracks, values, strict=True)
-        return ", ".join(f"{track.path} has {value} {unit}" for track, value in pairs)
+    def _describe_timing(self, number: int, timing: Timing) -> list[Note]:
+        track, clock, notes = self.tracks[number], timing.clocks[number], []
+        alone = sum(other.path == track.path for other in self.tracks) == 1
+        name = str(track.path) if alone else f"track {number + 1}"
+        if clock is None:
+            notes.append(
+                Note(
+                    "unplaced",
+                    f"{name} shares no sound with the first, and is left where it starts",
+                )
+            )
+        elif clock != Clock():
+            message = f"{name} has an offset of {clock.offset_s:+.3f} s and a drift of {1e6 * clock.drift:+.1f} ppm"
+            notes.append(Note("retimed", message, time_s=clock.offset_s))
+        start_s = clock.offset_s if clock else 0.0
+        beyond_s = (
+            start_s
+            + timing.samples[number] / track.sample_rate
+            - timing.samples[0] / self.sample_rate
+        )
+        if (outside_s := max(0, -start_s) + max(0, beyond_s)) > _LEAST_NOTED_S:
+            message = f"{outside_s:.1f} s of {name} lie outside the first track, and are left out"
+            notes.append(Note("outside", message))
+        return notes

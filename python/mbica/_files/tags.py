@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .riff import Layout, read_layout
 
-_PATTERN = r"mbica: one of (\d) sources of (\w+)(?:; (\w+), command (\w+), crc ([0-9a-f]{8}))?"
+_PATTERN = r"mbica: one of (\d) sources of (\w+)(?:; (\w+), command (\w+), crc ([0-9a-f]{8}) ([0-9a-f]{8}))?"
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,14 @@ class Tag:
     part: str = ""
     command_digest: str = ""
     samples_crc: int = 0
+    turns_crc: int = 0
+    """Of the RTTM file that was written with it, which has no room for a tag of its own."""
 
     def __str__(self) -> str:
         return (
             f"mbica: one of {self.sources} sources of {self.input_digest}; "
-            f"{self.part}, command {self.command_digest}, crc {self.samples_crc:08x}"
+            f"{self.part}, command {self.command_digest}, crc {self.samples_crc:08x} "
+            f"{self.turns_crc:08x}"
         )
 
 
@@ -33,8 +36,8 @@ def read_tag(path: Path) -> Tag | None:
     layout = _layout_of(path)
     if not layout or not (match := re.fullmatch(_PATTERN, layout.comment)):
         return None
-    sources, digest, part, command, crc = match.groups("")
-    return Tag(int(sources), digest, part, command, int(crc or "0", 16))
+    sources, digest, part, command, *crcs = match.groups("")
+    return Tag(int(sources), digest, part, command, *(int(crc or "0", 16) for crc in crcs))
 
 
 def is_truncated(path: Path) -> bool:

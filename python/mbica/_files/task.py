@@ -4,19 +4,25 @@ import inspect
 import os
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .._arrays.inputs import Samples, as_options
-from .._arrays.notes import ChannelWarning, Refusal
-from .outputs import OutputExistsError, Outputs, source_paths
+import numpy as np
+
+from .. import _core
+from .._arrays.driver import run_segments
+from .._arrays.inputs import as_options
+from .._arrays.notes import ChannelWarning, Note, Refusal
+from .outputs import RESIDUAL, SOURCES, TURNS, OutputExistsError, Outputs, output_paths
+from .progress import Progress
 from .reading import AudioFiles, PathLike
-from .segments import Segments
 from .tags import digest_of_files, digest_of_text
+from .writing import Writer
+
+_ANY_SIZE = 1 << 31
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,31 @@ class Outcome:
 
     input: Path
     outputs: list[Path] = field(default_factory=list)
-    """Loudest first. Empty after an error."""
+    """The sources, in the order of `separate`. Empty after an error."""
     error: str | None = None
     skipped: bool = False
     """It was finished already, and `resume` was set."""
     notes: list[str] = field(default_factory=list)
     """What the user should know, such as a channel that was left out."""
+    extras: list[Path] = field(default_factory=list)
+    """The residual and the turns, where they were asked for."""
+    microphones: list[str] = field(default_factory=list)
+    """Where each source is taken from, in words. Empty if it was skipped."""
+    left_out: float = 0.0
+    """The residual's share of the recording's energy."""
     cause: BaseException | None = field(default=None, repr=False, compare=False)
     """The exception behind `error`."""
+
+
+@dataclass(frozen=True)
+class Saving:
+    """The options that concern files alone."""
+
+    images: bool = False
+    turns: bool = False
+    residual: bool = False
+    overwrite: bool = False
+    resume: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,55 +64,95 @@ class Task:
 
     inputs: list[Path]
     stem: Path
-    images: bool
-    overwrite: bool
-    resume: bool
+    saving: Saving
     options: dict[str, Any]
 
-    def run(self, progress: bool = False, stop: threading.Event | None = None) -> Outcome:
-        audio = AudioFiles(self.inputs)
-        as_options(**self.options).check_format(audio.channels, audio.sample_rate)
+    def run(self, show_progress: bool = False, stop: threading.Event | None = None) -> Outcome:
+        audio, options = AudioFiles(self.inputs), as_options(**self.options)
+        options.check_format(audio.channels, audio.sample_rate)
         protect_inputs(self.stem, {identity(path) for path in self.inputs})
-        digests = digest_of_files(self.inputs), self._command_digest()
-        outputs = Outputs(self.stem, *digests, self.overwrite, self.resume)
+        outputs = self._outputs()
         if finished := outputs.finished():
-            return Outcome(self.inputs[0], finished, skipped=True)
+            return self._outcome(finished, skipped=True)
         outputs.check_room(1)
 
-        def read() -> Iterator[Samples]:
-            for piece in audio.pieces():
-                if stop and stop.is_set():
-                    raise CancelledError
-                yield piece
+        with ExitStack() as stack:
+            lengths_s = [track.expected_s for track in audio.tracks]
+            progress = stack.enter_context(closing(Progress(show_progress, lengths_s, stop)))
+            audio.align(lambda track: progress.watch(track.pieces(), track.sample_rate, "aligning"))
+            workers = _core.Workers(options, _ANY_SIZE)
+            session, energy = _survey(audio, options, workers, progress)
 
-        segments = Segments(read, audio.sample_rate, self.options)
-        with outputs.locked():
+            stack.enter_context(outputs.locked())
             if finished := outputs.finished():  # by the run that this one waited for
-                return Outcome(self.inputs[0], finished, skipped=True)
-            outputs.check_room(segments.sources)
-            pieces = self._pieces(segments, audio.sample_rate, progress)
-            written = outputs.write(
-                pieces, segments.sources, audio.sample_rate, audio.time_reference
+                return self._outcome(finished, skipped=True)
+            outputs.check_room(1)
+            writer = Writer(
+                outputs, audio, None if self.saving.images else session.first_channel, stack
             )
-        notes = [note.message for note in audio.notes + segments.notes]
-        return Outcome(self.inputs[0], written, notes=notes)
+            again = progress.watch(audio.pieces(), audio.sample_rate)
+            backend = self.options.get("backend", "cpp")
+            for piece in run_segments(
+                session, again, audio.channels, workers, backend, self.saving.images
+            ):
+                writer.add(piece)
+                progress.advance(len(piece.residual) / audio.sample_rate, "separating")
+                del piece  # before the next one is made
+            summary = session.summarise()
+            return self._outcome(
+                writer.finish(summary),
+                notes=[
+                    note.message for note in audio.notes + [*map(Note._from_core, summary.notes)]
+                ],
+                microphones=[audio.name_of(channel) for channel in summary.microphones],
+                left_out=writer.residual_energy / energy,
+            )
 
-    def _command_digest(self) -> str:
-        """Of all that decides the outputs, apart from the input."""
+    def _outputs(self) -> Outputs:
+        from importlib.metadata import version
+
         options = inspect.signature(as_options).bind(**self.options)
         options.apply_defaults()
-        chosen = options.arguments | {"threads": None, "images": bool(self.images)}
-        return digest_of_text(
-            " ".join([version("mbica"), *(f"{k}={v}" for k, v in chosen.items())])
+        extras = (RESIDUAL,) * bool(self.saving.residual) + (TURNS,) * bool(self.saving.turns)
+        # All that decides the outputs, apart from the input.
+        command = options.arguments | {
+            "threads": None,
+            "images": bool(self.saving.images),
+            "extras": extras,
+        }
+        command["channels"] = sorted(map(int, as_options(**self.options).channels))
+        words = " ".join(
+            [version("mbica"), *(f"{name}={value}" for name, value in command.items())]
         )
+        digests = digest_of_files(self.inputs), digest_of_text(words)
+        return Outputs(self.stem, extras, *digests, self.saving.overwrite, self.saving.resume)
 
-    def _pieces(self, segments: Segments, rate: int, progress: bool) -> Iterator[Samples]:
-        with progress_bar(progress, round(segments.samples / rate), "s") as bar:
-            done = 0
-            for images in segments.images():
-                yield images if self.images else images[..., segments.first_channel, None]
-                done += images.shape[1]
-                bar.update(round(done / rate) - bar.n)
+    def _outcome(self, paths: Mapping[str, Path], **fields: Any) -> Outcome:
+        sources = [path for part, path in paths.items() if part in SOURCES]
+        extras = [path for part, path in paths.items() if part not in SOURCES]
+        return Outcome(self.inputs[0], sources, extras=extras, **fields)
+
+
+def _survey(
+    audio: AudioFiles, options: _core.Options, workers: _core.Workers, progress: Progress
+) -> tuple[_core.Session, float]:
+    """The first reading, which refuses a bad recording before anything is written."""
+    session = _core.Session(
+        audio.channels,
+        audio.sample_rate,
+        options,
+        workers,
+        lossy=any(track.lossy for track in audio.tracks),
+        first_microphone=audio.first_microphone,
+    )
+    energy = 0.0
+    for piece in progress.watch(audio.pieces(), audio.sample_rate, "listening"):
+        session.survey(piece, False)
+        with np.errstate(all="ignore"):  # the core refuses what is not finite
+            energy += np.einsum("sc,sc->", piece, piece, dtype=float)
+    session.survey(np.zeros((0, audio.channels), np.float32), True)
+    progress.set_length(session.samples / audio.sample_rate)
+    return session, energy
 
 
 def separate_file(
@@ -97,6 +160,8 @@ def separate_file(
     out_dir: PathLike,
     *,
     images: bool = False,
+    turns: bool = False,
+    residual: bool = False,
     overwrite: bool = False,
     resume: bool = False,
     progress: bool = True,
@@ -105,16 +170,18 @@ def separate_file(
     """Separate an audio file of any length, in bounded memory, into float WAV files.
 
     Args:
-        path: The recording, or a list with one file for each microphone.
+        path: The recording, or a list of files from separate microphones or recorders.
         out_dir: Where NAME_source1.wav, NAME_source2.wav, ... go. It is made if it is missing.
-        images: Write every microphone's channel, instead of the first usable one.
+        images: Write every microphone's channel, instead of the source's own.
+        turns: Also write who speaks when, to NAME.rttm.
+        residual: Also write what was left out, to NAME_residual.wav.
         overwrite: Replace outputs that exist.
         resume: Do nothing if the outputs are complete.
         progress: Show a progress bar, if standard error is a terminal.
         options: As for `separate`.
 
     Returns:
-        The files, loudest source first. They appear whole or not at all.
+        The sources' files, in the order of `separate`. All outputs appear together or not at all.
 
     Raises:
         ValueError: The recording cannot be read or separated.
@@ -123,9 +190,8 @@ def separate_file(
     inputs = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
     if not inputs:
         raise ValueError("no file was given")
-    outcome = Task(inputs, Path(out_dir) / inputs[0].stem, images, overwrite, resume, options).run(
-        progress
-    )
+    saving = Saving(images, turns, residual, overwrite, resume)
+    outcome = Task(inputs, Path(out_dir) / inputs[0].stem, saving, options).run(progress)
     for note in outcome.notes:
         warnings.warn(note, ChannelWarning, stacklevel=2)
     return outcome.outputs
@@ -138,16 +204,9 @@ def identity(path: Path) -> tuple[int, int]:
 
 
 def protect_inputs(stem: Path, inputs: set[tuple[int, int]]) -> None:
-    for path in source_paths(stem):
+    for path in output_paths(stem).values():
         if path.exists() and identity(path) in inputs:
             raise ValueError(f"the output {path} is also an input; choose another output folder")
-
-
-def progress_bar(wanted: bool, total: int, unit: str) -> Any:
-    """Shown only on a terminal."""
-    from tqdm import tqdm
-
-    return tqdm(total=total, unit=unit, disable=None if wanted else True, leave=False)
 
 
 def describe(error: BaseException, option_names: Mapping[str, str] | None = None) -> str:

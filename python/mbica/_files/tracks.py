@@ -2,16 +2,13 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
 
 from .._arrays.inputs import Samples
 from .._arrays.notes import Note
+from .._arrays.pieces import PIECE_SAMPLES
 from .riff import Layout, read_layout
-
-PIECE_SAMPLES = 1 << 16
 
 _SAMPLE_BYTES = {"PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
 _SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
@@ -23,6 +20,9 @@ class Track(ABC):
     def __init__(self, path: Path, sample_rate: int, channels: int) -> None:
         self.path, self.sample_rate, self.channels = path, sample_rate, channels
         self.time_reference: int | None = None
+        self.lossy = False
+        self.expected_s = 0.0
+        """Its length, as far as that is known before it is read."""
         self.notes: list[Note] = []
         """Complete once the track has been read to its end."""
 
@@ -46,6 +46,7 @@ class WavTrack(Track):
         self.time_reference, self._layout, self._subtype = layout.time_reference, layout, subtype
         self._stride = channels * _SAMPLE_BYTES[subtype]
         self._samples = layout.data_bytes // self._stride
+        self.expected_s = self._samples / rate
         stated = (
             self._samples if layout.stated_bytes is None else layout.stated_bytes // self._stride
         )
@@ -86,23 +87,3 @@ class WavTrack(Track):
                 yield soundfile.read(io.BytesIO(content), dtype="float32", always_2d=True, **form)[
                     0
                 ]
-
-
-def in_even_pieces(pieces: Iterable[Samples], length: int = PIECE_SAMPLES) -> Iterator[Samples]:
-    """The same samples in pieces of `length`, but for the last."""
-    held, samples = [], 0
-    for piece in pieces:
-        held.append(piece)
-        samples += len(piece)
-        if samples >= length:
-            whole = np.concatenate(held) if len(held) > 1 else piece
-            *full, rest = np.split(whole, range(length, samples + 1, length))
-            yield from full
-            held, samples = [rest] if len(rest) else [], len(rest)
-    if samples:
-        yield np.concatenate(held)
-
-
-def silence(samples: int, channels: int) -> Iterator[Samples]:
-    for start in range(0, samples, PIECE_SAMPLES):
-        yield np.zeros((min(PIECE_SAMPLES, samples - start), channels), np.float32)

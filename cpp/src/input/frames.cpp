@@ -1,4 +1,4 @@
-#include "offline/frames.hpp"
+#include "input/frames.hpp"
 
 namespace mbica::detail {
 
@@ -25,7 +25,7 @@ Starts every(const Starts& starts, std::size_t step) {
 }
 
 Starts at_most(const Starts& starts, std::size_t count) {
-  return every(starts, ceil_div(starts.size(), count));
+  return every(starts, std::max<std::size_t>(1, ceil_div(starts.size(), count)));
 }
 
 }  // namespace mbica::detail

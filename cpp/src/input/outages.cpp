@@ -1,0 +1,50 @@
+#include "input/outages.hpp"
+
+#include <algorithm>
+
+namespace mbica::detail {
+namespace {
+
+// Even a host's microphone hears the other hosts no more than 30 dB down.
+constexpr float kDeadShare = 1e-4f;
+constexpr float kLoudShare = 0.01f;  // of a channel's loud blocks: quieter ones prove nothing
+constexpr int kLeastBlocksAtEnds = 2;
+constexpr int kLeastBlocks = 8;  // loud ones: 3 s
+
+}  // namespace
+
+bool is_dead(const Eigen::ArrayXf& relative_powers, int channel) {
+  return relative_powers[channel] <= kDeadShare * relative_powers.maxCoeff();
+}
+
+std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vector<int>& channels) {
+  const auto blocks = powers.cols();
+  if (blocks < kLeastBlocks) return {};
+  Eigen::ArrayXXf relative = powers(channels, Eigen::seqN(0, blocks));
+  for (auto row : relative.rowwise()) {
+    Eigen::ArrayXf sorted = row;
+    const auto loud = sorted.begin() + blocks * 99 / 100;
+    std::nth_element(sorted.begin(), loud, sorted.end());
+    if (*loud > 0) row /= *loud;
+  }
+  std::vector<Outage> outages;
+  for (int m = 0; m < relative.rows(); ++m) {
+    std::int64_t last_alive = -1;
+    int dead_blocks = 0;
+    for (std::int64_t b = 0; b <= blocks; ++b) {
+      if (b < blocks && is_dead(relative.col(b), m)) {
+        dead_blocks += relative.col(b).maxCoeff() > kLoudShare;
+      } else if (b == blocks || relative.col(b).maxCoeff() > kLoudShare) {
+        // It may have died, or come back, in the middle of a block.
+        // A recorder that starts late or stops early needs less proof.
+        if (dead_blocks >= (last_alive < 0 || b == blocks ? kLeastBlocksAtEnds : kLeastBlocks))
+          outages.push_back({channels[m], std::max<std::int64_t>(0, last_alive), b + 1});
+        last_alive = b;
+        dead_blocks = 0;
+      }
+    }
+  }
+  return outages;
+}
+
+}  // namespace mbica::detail

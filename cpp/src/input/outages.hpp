@@ -1,0 +1,21 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <vector>
+
+namespace mbica::detail {
+
+// A stretch in which a microphone heard nothing of what the others did. Times count blocks.
+struct Outage {
+  int channel;
+  std::int64_t start, end;
+};
+
+// Whether a channel is dead in a block, given all channels' powers against their usual ones.
+bool is_dead(const Eigen::ArrayXf& relative_powers, int channel);
+
+// powers: (channels x blocks). Only `channels` are looked at.
+std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vector<int>& channels);
+
+}  // namespace mbica::detail

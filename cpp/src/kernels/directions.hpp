@@ -1,0 +1,67 @@
+// Where a block's sound comes from, for telling talkers apart by their places.
+#pragma once
+
+#include "moments.hpp"
+#include "spectra.hpp"
+
+namespace mbica::detail {
+namespace {
+
+void split_bands(SpectrumRows<const float> frame, int channels, int bands, std::ptrdiff_t stride,
+                 Lanes* samples) {
+  for (int band = 0; band < bands; ++band) {
+    for_strips([&](auto strip) {
+      for (int m = 0; m < channels; ++m) {
+        const float* bins = frame.first + m * frame.stride + 2 * (band * kLanes + strip.lane);
+        store(strip(samples + band * stride), m, read_interleaved(bins));
+      }
+    });
+  }
+}
+
+void onset_directions(const Lanes* samples, int channels, int blocks, int block_frames,
+                      Lanes* frame_powers, Lanes* sums) {
+  constexpr float kNoiseShare = 0.15f;  // of the frames
+  constexpr float kNoiseMargin = 4;
+  for_strips(channels, [&](auto n, auto strip) {
+    const int frames = blocks * block_frames;
+    const Strip powers = strip(frame_powers);
+    for (int t = 0; t < frames; ++t) powers[t] = load_row(n, strip(samples), t).squared_norm();
+    const Vec noise =
+        kNoiseMargin * quantile(frames, kNoiseShare, [&](int t) { return powers[t]; });
+    for (int block = 0; block < blocks; ++block) {
+      Vec sum[n.kCapacity * n.kCapacity] = {}, product[n.kCapacity * n.kCapacity];
+      for (int t = block * block_frames; t < (block + 1) * block_frames; ++t) {
+        // Onsets above the noise hold the least of everything else.
+        const Vec inverse = 1.0f / (powers[t] + kTiny), before = powers[t > 0 ? t - 1 : 0];
+        const Vec weight = max(1.0f - noise * inverse, 0.0f) * max(1.0f - before * inverse, 0.0f);
+        pack_outer_product(load_row(n, strip(samples), t), product);
+        for (int i = 0; i < n * n; ++i) sum[i] += weight * inverse * product[i];
+      }
+      for (int i = 0; i < n * n; ++i) strip(sums)[block * n * n + i] = sum[i];
+    }
+  });
+}
+
+void direction_features(const Lanes* sums, int channels, const Lanes* whitener, float half_evidence,
+                        Lanes* features, Lanes* weights) {
+  for_strips(channels, [&](auto n, auto strip) {
+    const Hermitian sum = load_hermitian(n, strip(sums));
+    const Matrix w(n, n, strip(whitener));
+    Hermitian whitened = sum;
+    for (int i = 0; i < n; ++i) {
+      const auto row = w[i] * sum;
+      for (int j = i; j < n; ++j) whitened.set(i, j, row.dot(w[j]));
+    }
+    const Vec weight = strip(weights)[0] = sum.trace() / (sum.trace() + half_evidence);
+    const Vec scale = weight / (whitened.trace() + kTiny);
+    for (int i = 0; i < n * n; ++i) {
+      const Vec entry = whitened.packed[i] * scale;
+      // An entry off the diagonal stands for two.
+      strip(features)[i] = i % (n + 1) == 0 ? entry - weight * (1.0f / n) : entry * 1.4142135f;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace mbica::detail

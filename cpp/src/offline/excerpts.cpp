@@ -1,0 +1,93 @@
+#include "offline/excerpts.hpp"
+
+#include <algorithm>
+
+namespace mbica::detail {
+namespace {
+
+constexpr std::int64_t kMostBlocks = 26, kLeastBlocks = 3;  // for each place: 10 s and 1 s
+
+int count_talkers(const Guide& guide) {
+  return *std::max_element(guide.talkers.begin(), guide.talkers.end()) + 1;
+}
+
+}  // namespace
+
+Excerpts::Excerpts(const Guide& guide, int channels, int block_samples, std::int64_t most_samples)
+    : guide_(guide),
+      channels_(channels),
+      block_samples_(block_samples),
+      samples_each_(block_samples * std::clamp(most_samples / count_talkers(guide) / block_samples,
+                                               kLeastBlocks, kMostBlocks)),
+      kept_(guide.places) {}
+
+// Those that speak in the segment, most first, and then the latest seat of every other talker.
+std::vector<int> Excerpts::places_for(std::int64_t first, std::int64_t last) const {
+  std::vector<std::int64_t> spoken(guide_.places);
+  std::vector<int> seats(count_talkers(guide_), -1), places;
+  for (const Solo& solo : guide_.solos) {
+    if (solo.start >= last) break;
+    spoken[solo.place] +=
+        std::max<std::int64_t>(0, std::min(solo.end, last) - std::max(solo.start, first));
+    if (!kept_[solo.place].empty() || spoken[solo.place] > 0)
+      seats[guide_.talkers[solo.place]] = solo.place;
+  }
+  for (int place = 0; place < guide_.places; ++place) {
+    if (spoken[place] > 0 || seats[guide_.talkers[place]] == place) places.push_back(place);
+  }
+  std::stable_sort(places.begin(), places.end(),
+                   [&](int a, int b) { return spoken[a] > spoken[b]; });
+  places.resize(std::min<std::size_t>(places.size(), kMaxSources));
+  return places;
+}
+
+GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
+                                std::int64_t last) const {
+  GuidedSegment segment{Backlog(channels_), 0, {}};
+  Guide& guide = segment.guide;
+  const std::vector<int> places = places_for(first, last);
+  for (const int place : places) {
+    for (const Backlog& excerpt : kept_[place]) {
+      guide.solos.push_back(
+          {guide.places, segment.sound.end(), segment.sound.end() + excerpt.samples()});
+      segment.sound.append(excerpt, excerpt.start(), excerpt.end());
+    }
+    guide.talkers.push_back(guide_.talkers[place]);
+    ++guide.places;
+  }
+  segment.lead = segment.sound.end();
+  segment.sound.append(backlog, first, last);
+  for (const Solo& solo : guide_.solos) {
+    const auto place = std::find(places.begin(), places.end(), solo.place);
+    if (solo.end <= first || solo.start >= last || place == places.end()) continue;
+    const std::int64_t shift = segment.lead - first;
+    guide.solos.push_back({static_cast<int>(place - places.begin()),
+                           std::max(solo.start, first) + shift, std::min(solo.end, last) + shift});
+  }
+  return segment;
+}
+
+void Excerpts::remember(const Backlog& backlog, std::int64_t first, std::int64_t last) {
+  const Eigen::ArrayXf fade = make_window(Window::kSine, block_samples_ / 2).square();
+  const auto edge = fade.size() / 2;
+  for (const Solo& solo : guide_.solos) {
+    const std::int64_t end = std::min(solo.end, last),
+                       start = std::max({solo.start, first, end - samples_each_});
+    if (end - start < kLeastBlocks * block_samples_) continue;
+    std::deque<Backlog>& kept = kept_[solo.place];
+    Backlog& excerpt = kept.emplace_back(channels_);
+    excerpt.append(backlog, start, end);
+    // A hard edge would be a click from nowhere. The fade leaves any offset alone.
+    for (int c = 0; c < channels_; ++c) {
+      auto samples = Eigen::ArrayXf::Map(excerpt.row(c, 0), excerpt.samples());
+      const float offset = samples.mean();
+      samples.head(edge) = offset + (samples.head(edge) - offset) * fade.head(edge);
+      samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
+    }
+    std::int64_t total = 0;
+    for (const Backlog& one : kept) total += one.samples();
+    for (; total > samples_each_; kept.pop_front()) total -= kept.front().samples();
+  }
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,183 @@
+#include "offline/outputs.hpp"
+
+#include "offline/requests.hpp"
+#include "talkers/turns.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr int kStepsPerJob = 64;
+
+int index_of(int value, const std::vector<int>& values) {
+  const auto at = std::find(values.begin(), values.end(), value);
+  return at == values.end() ? kNobody : static_cast<int>(at - values.begin());
+}
+
+// A microphone that fails on the way comes last.
+std::vector<int> preferred_microphones(const Findings& findings, int first) {
+  std::vector<int> all = with_role(findings.roles, Role::kMicrophone);
+  std::stable_partition(all.begin(), all.end(), [&](int c) { return c == first; });
+  std::stable_partition(all.begin(), all.end(), [&](int c) {
+    return std::none_of(findings.outages.begin(), findings.outages.end(),
+                        [&](const Outage& outage) { return outage.channel == c; });
+  });
+  return all;
+}
+
+}  // namespace
+
+Outputs::Outputs(const Findings& findings, int sample_rate, const Options& options,
+                 int first_microphone)
+    : findings_(findings),
+      sample_rate_(sample_rate),
+      step_samples_(block_samples(sample_rate) / kBlockFrames),
+      automatic_(options.method == Method::kAuto),
+      preferred_(preferred_microphones(findings, first_microphone)),
+      settings_(choose_method(options)) {
+  for (const int c : with_role(findings.roles, Role::kIsolated)) choices_.push_back({c, true});
+  settings_.sample_rate = sample_rate;
+  isolated_ = count();
+  grow(std::max(count(), options.n_sources.value_or(0)));
+}
+
+void Outputs::grow(int outputs) {
+  const std::size_t size = std::max(outputs, count());
+  choices_.resize(size, {kNobody, false});
+  energies_.resize(size, std::vector<float>(steps_));
+  totals_.resize(size);
+  filters_.resize(size);
+}
+
+// energies: (sources x all channels)
+std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
+                                              const std::vector<int>& channels) const {
+  std::vector<MicrophoneChoice> chosen(energies.rows(), {0, false});
+  if (automatic_) {
+    // Only a conversation has pauses to show the noise.
+    const Eigen::ArrayXd noise =
+        findings_.guide.places > 1 ? findings_.pause_powers(channels) : Eigen::ArrayXd();
+    chosen = choose_microphones(energies(Eigen::seqN(0, energies.rows()), channels), noise);
+  }
+  for (MicrophoneChoice& choice : chosen) choice.microphone = channels[choice.microphone];
+  return chosen;
+}
+
+// Returns (outputs x channels), and adds each output's steps to its record.
+Eigen::ArrayXXd Outputs::measure(const Separation& separation, const std::vector<Routing>& routings,
+                                 std::int64_t first, std::int64_t last, Workers& workers) {
+  const Recording& recording = separation.recording();
+  const Images& images = separation.images();
+  const int steps = static_cast<int>(ceil_div<std::int64_t>(last - first, step_samples_));
+  for (auto& own : energies_) own.resize(steps_ + steps);
+  // Against each channel's first level, so that segments compare and gains do not count.
+  const Eigen::ArrayXd scales =
+      (findings_.levels > 0).select(recording.levels / findings_.levels, 0).square();
+  std::vector<Eigen::ArrayXXd> sums(ceil_div(steps, kStepsPerJob),
+                                    Eigen::ArrayXXd::Zero(count(), recording.channels()));
+  workers.run(in_batches(steps, kStepsPerJob, [&](int step, int) {
+    const std::int64_t start = first + std::int64_t{step} * step_samples_;
+    const auto add = [&](int output, int channel, const float* row) {
+      const double energy =
+          scales[channel] *
+          Eigen::ArrayXf::Map(row + start, std::min<std::int64_t>(step_samples_, last - start))
+              .square()
+              .sum();
+      sums[step / kStepsPerJob](output, channel) += energy;
+      energies_[output][steps_ + step] += static_cast<float>(energy);
+    };
+    for (int n = 0; n < isolated_; ++n)
+      add(n, choices_[n].microphone, recording.rows[choices_[n].microphone]);
+    for (int u = 0; u < images.channels; ++u) {
+      for (int n = isolated_; n < count(); ++n) {
+        for (const int part : routings[n].parts) add(n, recording.usable()[u], images.row(part, u));
+      }
+    }
+  }));
+  steps_ += steps;
+  for (std::size_t job = 1; job < sums.size(); ++job) sums[0] += sums[job];
+  for (int n = 0; n < count(); ++n)
+    totals_[n] += (sums[0].row(n).transpose() * findings_.levels.square()).sum();
+  return sums[0];
+}
+
+std::vector<Routing> Outputs::add(const Separation& separation, const std::vector<int>& talkers,
+                                  std::int64_t first, std::int64_t last, Workers& workers) {
+  if (steps_ == 0 && separation.plan().guided) {
+    // A talker who comes later is known already, from the survey.
+    const std::vector<MicrophoneChoice> chosen = choose(findings_.solo_energies, preferred_);
+    grow(isolated_ + static_cast<int>(chosen.size()));
+    std::copy(chosen.begin(), chosen.end(), choices_.begin() + isolated_);
+  }
+  for (const int talker : talkers) grow(isolated_ + talker + 1);
+  grow(isolated_ + !preferred_.empty());
+  std::vector<Routing> routings(count());
+  for (std::size_t part = 0; part < talkers.size(); ++part)
+    routings[isolated_ + talkers[part]].parts.push_back(static_cast<int>(part));
+
+  const Eigen::ArrayXXd energies = measure(separation, routings, first, last, workers);
+  std::vector<int> working;
+  for (const int c : preferred_) {
+    if (index_of(c, separation.recording().usable()) != kNobody) working.push_back(c);
+  }
+  if (working.empty()) working = preferred_;
+  const int separated = count() - isolated_;
+  const auto best_now = separated > 0 ? choose(energies.bottomRows(separated), working) : choices_;
+  for (int n = 0; n < count(); ++n) {
+    int& microphone = choices_[n].microphone;
+    if (microphone == kNobody && !routings[n].parts.empty()) choices_[n] = best_now[n - isolated_];
+    routings[n].isolated = n < isolated_;
+    const bool works = routings[n].isolated || index_of(microphone, working) != kNobody;
+    routings[n].microphone = works ? microphone : best_now[n - isolated_].microphone;
+  }
+  if (!talkers.empty()) keep_filters(separation, routings);
+  return routings;
+}
+
+// The latest segment's stand for the whole recording.
+void Outputs::keep_filters(const Separation& separation, const std::vector<Routing>& routings) {
+  const Recording& recording = separation.recording();
+  const std::vector<int>& usable = recording.usable();
+  settings_ = separation.plan().settings;
+  for (int n = isolated_; n < count(); ++n) {
+    if (routings[n].parts.empty()) continue;
+    const int microphone = routings[n].microphone;
+    filters_[n].setZero(settings_.window_length / 2 + 1, recording.channels());
+    for (int u = 0; u < static_cast<int>(usable.size()); ++u) {
+      auto gains = filters_[n].col(usable[u]);
+      for (const int part : routings[n].parts)
+        separation.filters()(part, index_of(microphone, usable), u, gains.data());
+      gains *= static_cast<float>(recording.levels[microphone] / recording.levels[usable[u]]);
+    }
+  }
+}
+
+std::vector<int> Outputs::order() const { return order_sources(totals_, choices_); }
+
+Summary Outputs::summarise() const {
+  Summary summary{settings_, {}, {}, {}, {}};
+  Settings& settings = summary.settings;
+  settings.n_sources = count();
+  settings.channels.clear();
+  const int channels = static_cast<int>(findings_.roles.size()),
+            bins = settings.window_length / 2 + 1;
+  for (int c = 0; c < channels; ++c) {
+    if (findings_.roles[c] == Role::kMicrophone || findings_.roles[c] == Role::kIsolated)
+      settings.channels.push_back(c);
+  }
+  summary.demixing.resize(std::size_t{1} * bins * count() * channels);
+  std::vector<std::vector<float>> energies;
+  for (const int n : order()) {
+    auto filter = Eigen::ArrayXXcf::Map(&summary.demixing[energies.size() * channels], channels,
+                                        bins, Eigen::OuterStride<>(count() * channels));
+    if (n < isolated_) filter.row(choices_[n].microphone).setOnes();
+    if (filters_[n].rows() == bins) filter = filters_[n].transpose();
+    summary.microphones.push_back(choices_[n].microphone == kNobody ? first_channel()
+                                                                    : choices_[n].microphone);
+    energies.push_back(energies_[n]);
+  }
+  summary.turns = find_turns(energies, static_cast<double>(step_samples_) / sample_rate_,
+                             static_cast<double>(findings_.samples) / sample_rate_);
+  return summary;
+}
+
+}  // namespace mbica::detail

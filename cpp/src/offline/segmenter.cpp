@@ -1,0 +1,156 @@
+#include "offline/segmenter.hpp"
+
+#include <sstream>
+
+#include "base/refusals.hpp"
+#include "talkers/moves.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr double kLongestSeconds = 72;
+constexpr double kMostValues = 1.1e8;   // a segment takes about this many floats: 440 MB
+constexpr int kValuesBesideImages = 5;  // for each sample and channel
+// Longer segments separate a still scene no better, and follow movements worse.
+constexpr double kUsualSeconds = 24;
+constexpr double kExcerptShare = 0.4;  // of the memory
+constexpr int kContextBlocks = 2;      // to each side, so that no frame near a seam lacks sound
+
+int count_talkers(const Findings& findings) {
+  return static_cast<int>(findings.solo_energies.rows());
+}
+
+}  // namespace
+
+std::int64_t longest_segment(int sample_rate, int channels, int sources) {
+  const double fitting =
+      kMostValues / (channels * (std::min(sources, kMaxSources) + kValuesBesideImages));
+  const int block = block_samples(sample_rate);
+  constexpr std::int64_t kLeastBlocks = 12;
+  return block *
+         std::max(kLeastBlocks, static_cast<std::int64_t>(
+                                    std::min(fitting, kLongestSeconds * sample_rate) / block));
+}
+
+Segmenter::Segmenter(const Findings& findings, int sample_rate, const Options& options,
+                     Workers& workers)
+    : findings_(findings),
+      sample_rate_(sample_rate),
+      block_samples_(block_samples(sample_rate)),
+      options_(options),
+      workers_(workers),
+      conversation_(findings.guide.places >= 2 && !options.linear),
+      backlog_(static_cast<int>(findings.roles.size())) {
+  const int channels = static_cast<int>(findings.roles.size());
+  if (options.n_sources)
+    *options_.n_sources -= static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
+  // ICA holds the images of two passes at once.
+  const int sources = conversation_ ? count_talkers(findings)
+                                    : std::max(2 * channels, options.n_sources.value_or(0));
+  const std::int64_t room = longest_segment(sample_rate, channels, sources);
+  const auto for_excerpts = static_cast<std::int64_t>(conversation_ ? kExcerptShare * room : 0);
+  const std::int64_t blocks =
+      std::min<double>(kUsualSeconds * sample_rate, (room - for_excerpts) / 1.25) / block_samples_;
+  usual_samples_ = blocks * block_samples_;
+  if (conversation_) excerpts_.emplace(findings.guide, channels, block_samples_, for_excerpts);
+}
+
+std::vector<Role> Segmenter::roles_in(std::int64_t start, std::int64_t end) const {
+  std::vector<Role> roles = findings_.roles;
+  // Each segment finds a duplicate's source anew.
+  std::replace(roles.begin(), roles.end(), Role::kDuplicate, Role::kMicrophone);
+  for (const Outage& outage : findings_.outages) {
+    if (outage.start * block_samples_ < end && start < outage.end * block_samples_)
+      roles[outage.channel] = Role::kDead;
+  }
+  return roles;
+}
+
+bool Segmenter::fits_whole(const Recording& recording) const {
+  if (!findings_.outages.empty()) return false;
+  if (conversation_) {
+    return findings_.guide.places <= kMaxSources &&
+           findings_.guide.places == count_talkers(findings_) &&
+           recording.samples() <=
+               longest_segment(sample_rate_, recording.channels(), findings_.guide.places) * 5 / 4;
+  }
+  return !find_move(recording.rows_of(recording.usable()), recording.samples(), sample_rate_,
+                    workers_);
+}
+
+Segment Segmenter::whole(Recording recording) const {
+  Segment segment{
+      std::make_unique<Separation>(std::move(recording), workers_), 0, findings_.samples, 0, {}};
+  if (segment.separation->recording().usable().empty()) return segment;
+  segment.separation->prepare(sample_rate_, options_, findings_.guide, false);
+  return segment;
+}
+
+// The usual length, or all that is left if that is little more, unless something changes before.
+std::int64_t Segmenter::choose_end(const Signals& signals, std::int64_t available) const {
+  std::int64_t end = findings_.samples - position_ <= usual_samples_ * 5 / 4
+                         ? findings_.samples
+                         : position_ + usual_samples_;
+  for (const Outage& outage : findings_.outages) {
+    for (const std::int64_t edge : {outage.start * block_samples_, outage.end * block_samples_}) {
+      if (position_ < edge && edge + block_samples_ < findings_.samples) end = std::min(end, edge);
+    }
+  }
+  if (conversation_) return end;
+  const std::optional<std::int64_t> move = find_move(signals, available, sample_rate_, workers_);
+  return move ? std::min(end,
+                         position_ + (*move + block_samples_ / 2) / block_samples_ * block_samples_)
+              : end;
+}
+
+std::optional<Segment> Segmenter::next() {
+  const std::int64_t context = kContextBlocks * block_samples_;
+  const auto lookahead = static_cast<std::int64_t>(2 * kStillSeconds * sample_rate_);
+  const std::int64_t needed =
+      std::min(findings_.samples,
+               position_ + usual_samples_ * 5 / 4 + (conversation_ ? context : lookahead));
+  if (backlog_.end() < needed) return {};
+
+  Signals signals;
+  for (const int c : with_role(roles_in(position_, position_ + 1), Role::kMicrophone))
+    signals.push_back(backlog_.row(c, position_));
+  const std::int64_t start = position_, end = position_ = choose_end(signals, needed - start);
+  const std::int64_t first = std::max<std::int64_t>(0, start - context),
+                     last = std::min(findings_.samples, end + context);
+
+  std::optional<GuidedSegment> guided;
+  if (excerpts_) guided = excerpts_->compose(backlog_, first, last);
+  const Input sound =
+      guided ? guided->sound.view(0, guided->sound.end()) : backlog_.view(first, last);
+  Segment segment{std::make_unique<Separation>(condition(sound, sample_rate_, roles_in(start, end),
+                                                         Sharing::kAssumed, workers_),
+                                               workers_),
+                  start,
+                  end,
+                  (guided ? guided->lead : 0) + start - first,
+                  {}};
+  if (excerpts_) excerpts_->remember(backlog_, start, end);
+  backlog_.drop_before(end - context);
+
+  const std::size_t usable = segment.separation->recording().usable().size();
+  if (usable == 0) return segment;
+  try {
+    require(usable >= 2 || findings_.nearly_mono, Cause::kTooFewChannels,
+            "only one microphone works");
+    Options options = options_;
+    // A guide has the count already.
+    const bool binds = guided && guided->guide.places > 0;
+    if (guided) options.n_sources = 1;
+    segment.separation->prepare(sample_rate_, options, binds ? guided->guide : Guide{}, binds);
+  } catch (const Refusal& refusal) {
+    if (refusal.kind() != Cause::kTooShort && refusal.kind() != Cause::kTooFewChannels) throw;
+    std::ostringstream message;
+    message << start / sample_rate_ << " to " << ceil_div<std::int64_t>(end, sample_rate_)
+            << " s is left unseparated: " << refusal.what();
+    segment.note = {
+        Note::Kind::kUnseparated, message.str(), {}, static_cast<double>(start) / sample_rate_};
+  }
+  return segment;
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,229 @@
+#include "offline/session.hpp"
+
+#include <iomanip>
+#include <numeric>
+#include <utility>
+
+#include "base/refusals.hpp"
+#include "offline/requests.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr double kFadeSeconds = 0.125;
+
+std::vector<Role> chosen_roles(int channels, const Options& options) {
+  std::vector<Role> roles(channels, options.channels.empty() ? Role::kMicrophone : Role::kUnchosen);
+  for (const int c : options.channels) roles[c] = Role::kMicrophone;
+  return roles;
+}
+
+Note note_on(const Outage& outage, const Findings& findings, int sample_rate) {
+  const double block_s = static_cast<double>(block_samples(sample_rate)) / sample_rate;
+  const double start_s = outage.start == 0 ? 0 : (outage.start + 0.5) * block_s;
+  const double end_s =
+      std::min(outage.end * block_s, static_cast<double>(findings.samples) / sample_rate);
+  std::ostringstream message;
+  message << std::fixed << std::setprecision(0) << "channel " << outage.channel + 1
+          << " is dead from " << start_s << " to " << end_s << " s, and is left out there";
+  return {Note::Kind::kOutage, message.str(), outage.channel, start_s};
+}
+
+}  // namespace
+
+Session::Session(int channels, int sample_rate, Options options, Delivery delivery,
+                 Workers& workers)
+    : channels_(channels),
+      sample_rate_(sample_rate),
+      options_(std::move(options)),
+      delivery_(delivery),
+      workers_(workers) {
+  check_format(channels, sample_rate, options_);
+  chosen_ = chosen_roles(channels, options_);
+  batch_samples_ = longest_segment(sample_rate, channels, channels);
+  unsurveyed_.emplace(channels);
+  survey_.emplace(sample_rate, chosen_, options_);
+}
+
+template <class Sample>
+void Session::survey_batch(AudioView<const Sample> batch, bool whole) {
+  Recording recording = condition(batch, sample_rate_, chosen_, Sharing::kMeasured, workers_);
+  survey_->add(recording, workers_);
+  if (whole) kept_ = std::move(recording);
+}
+
+template <class Sample>
+void Session::survey(AudioView<const Sample> piece, bool last) {
+  require(piece.samples() == 0 || !piece.is_null(), Cause::kFormat,
+          "the mixture is a null pointer");
+  Backlog& waiting = *unsurveyed_;
+  const auto samples = static_cast<std::int64_t>(piece.samples());
+  const bool one_filter =
+      delivery_.in_memory && (options_.method != Method::kAuto || options_.linear);
+  if (last)
+    require_sound(waiting.end() + samples, sample_rate_, kLeastSoundSeconds * sample_rate_,
+                  "use a longer clip");
+  if (last && waiting.end() == 0 && (samples <= batch_samples_ || one_filter)) {
+    survey_batch(piece, true);
+    return conclude();
+  }
+  for (std::int64_t at = 0; at < samples; at += batch_samples_) {
+    waiting.append(piece.part(at, std::min(batch_samples_, samples - at)));
+    if (waiting.samples() <= batch_samples_) continue;
+    survey_batch(waiting.view(waiting.start(), waiting.start() + batch_samples_), false);
+    waiting.drop_before(waiting.start() + batch_samples_);
+  }
+  if (!last) return;
+  survey_batch(waiting.view(waiting.start(), waiting.end()), waiting.start() == 0);
+  conclude();
+}
+
+template void Session::survey(AudioView<const float>, bool);
+template void Session::survey(AudioView<const double>, bool);
+
+void Session::check_findings() {
+  require(findings_.sounding_samples > 0, Cause::kSilent,
+          "the recording is silent; check the file and the microphones");
+  require_sound(findings_.sounding_samples, sample_rate_, kLeastSoundSeconds * sample_rate_,
+                "use a longer clip");
+  std::vector<Role>& roles = findings_.roles;
+  const auto count = [&](Role role) {
+    return static_cast<int>(std::count(roles.begin(), roles.end(), role));
+  };
+  // Isolated channels are sources of their own only where the count leaves room for that.
+  const int left = options_.n_sources.value_or(kMaxSources) - count(Role::kIsolated),
+            microphones = count(Role::kMicrophone);
+  const bool automatic = options_.method == Method::kAuto;
+  const bool fits =
+      options_.n_sources
+          ? left >= 0 && (left > 0) == (microphones > 0)
+          : left >= std::max(microphones, static_cast<int>(findings_.guide.talkers.size()));
+  if (count(Role::kIsolated) > 0 && (!automatic || !fits)) {
+    std::replace(roles.begin(), roles.end(), Role::kIsolated, Role::kMicrophone);
+    if (kept_) kept_->choice = with_isolated_as_microphones(kept_->choice);
+  }
+
+  const bool mono_by_codec = delivery_.lossy && automatic && count(Role::kDuplicate) > 0 &&
+                             options_.n_sources.value_or(1) == 1;
+  const int usable = count(Role::kMicrophone) + count(Role::kIsolated);
+  if (usable < 2 && mono_by_codec) return;
+  if (usable < 2) std::replace(roles.begin(), roles.end(), Role::kIsolated, Role::kMicrophone);
+  notes_ = notes_on(roles);
+  std::string reasons;
+  for (const Note& note : notes_) reasons += (reasons.empty() ? ": " : "; ") + note.message;
+  require(usable >= 2, Cause::kTooFewChannels, "only one channel is usable", reasons,
+          ". That is a mono recording; separation needs at least two microphones");
+  if (!automatic) options_.n_sources = one_per_channel_unless(options_.n_sources, usable);
+  for (const Outage& outage : findings_.outages)
+    notes_.push_back(note_on(outage, findings_, sample_rate_));
+}
+
+void Session::conclude() {
+  findings_ = survey_->conclude();
+  survey_.reset();
+  unsurveyed_.reset();
+  check_findings();
+  segmenter_.emplace(findings_, sample_rate_, options_, workers_);
+  outputs_.emplace(findings_, sample_rate_, options_, delivery_.first_microphone);
+  roster_.emplace(sample_rate_, direction_channels(with_role(findings_.roles, Role::kMicrophone)));
+  const bool one_filter = options_.method != Method::kAuto || options_.linear;
+  if (kept_ && (one_filter || segmenter_->fits_whole(*kept_)))
+    segment_ = segmenter_->whole(std::move(*kept_));
+  kept_.reset();
+}
+
+Separation* Session::next() {
+  if (!segment_) segment_ = segmenter_->next();
+  return segment_ ? segment_->separation.get() : nullptr;
+}
+
+std::vector<int> Session::find_talkers(const Separation& separation) {
+  const Images& images = separation.images();
+  std::vector<int> talkers(images.sources);
+  std::iota(talkers.begin(), talkers.end(), 0);
+  if (separation.plan().guided) {
+    const std::vector<int>& known = separation.guide().talkers;
+    std::copy(known.begin(), known.end(), talkers.begin());
+  } else if (!is_whole() && images.sources > 0 && !segmenter_->is_conversation()) {
+    const Recording& recording = separation.recording();
+    talkers =
+        roster_->match(images, recording.usable(), recording.levels / findings_.levels, workers_);
+  }
+  return talkers;
+}
+
+Session::Piece Session::settle() {
+  const Separation& separation = *segment_->separation;
+  const std::int64_t samples = segment_->end - segment_->start;
+  if (segment_->note) notes_.push_back(*segment_->note);
+  routings_ = outputs_->add(separation, find_talkers(separation), segment_->offset,
+                            segment_->offset + samples, workers_);
+  if ((in_order_ = is_whole())) {
+    const std::vector<Routing> found = std::exchange(routings_, {});
+    for (const int n : outputs_->order()) routings_.push_back(found[n]);
+  }
+  return {outputs_->count(), samples};
+}
+
+void Session::cross_fade(const Destination& to) const {
+  const auto fade = static_cast<Eigen::Index>(fading_.samples);
+  if (fade == 0) return;
+  const Eigen::ArrayXf rising =
+      make_window(Window::kSine, 2 * static_cast<int>(fade)).head(fade).square();
+  const auto blend = [&](float* signals, int count, int width, const std::vector<float>& earlier) {
+    for (std::ptrdiff_t n = 0; signals && n < count; ++n) {
+      auto own = Eigen::ArrayXXf::Map(signals + n * to.samples * width, width, fade);
+      own.rowwise() *= rising.transpose();
+      if (static_cast<std::size_t>(n * own.size()) >= earlier.size()) continue;  // a newcomer
+      own += Eigen::ArrayXXf::Map(&earlier[n * own.size()], width, fade).rowwise() *
+             (1 - rising).transpose();
+    }
+  };
+  blend(to.images, outputs_->count(), channels_, fading_.images);
+  blend(to.sources, outputs_->count(), 1, fading_.source_data);
+  blend(to.residual, 1, channels_, fading_.residual_data);
+}
+
+void Session::write(const Destination& destination) {
+  const Separation& separation = *segment_->separation;
+  const bool filtered = options_.method == Method::kAuto && !options_.linear;
+  Leftovers shared{filtered && !options_.denoise,
+                   !options_.dereverb && (!filtered || !options_.denoise)};
+  if (segment_->note) shared = {true, true};
+  const auto restore_from = [&](std::int64_t start, const Destination& to) {
+    restore(separation.recording(), separation.images(), routings_, shared, start, to, workers_);
+  };
+  restore_from(segment_->offset, destination);
+  cross_fade(destination);
+
+  written_ = segment_->end;
+  const std::int64_t fade = std::min(static_cast<std::int64_t>(kFadeSeconds * sample_rate_),
+                                     findings_.samples - written_);
+  if (fade > 0)
+    restore_from(segment_->offset + destination.samples,
+                 make_room(fading_, outputs_->count(), fade, channels_));
+  segment_.reset();
+}
+
+OrderedSummary Session::summarise() const {
+  OrderedSummary summary{outputs_->summarise(), outputs_->order()};
+  if (in_order_) std::iota(summary.order.begin(), summary.order.end(), 0);
+  summary.notes = notes_;
+  if (findings_.nearly_mono && outputs_->count() == 1) {
+    summary.notes.push_back(
+        {Note::Kind::kNearlyMono,
+         "the channels are nearly the same, as in mono saved as stereo, so this is one source"});
+  }
+  return summary;
+}
+
+Destination make_room(Sound& sound, int sources, std::int64_t samples, int channels) {
+  sound.samples = samples;
+  sound.channels = channels;
+  sound.images.resize(sources * samples * channels);
+  sound.residual_data.resize(samples * channels);
+  sound.source_data.resize(sources * samples);
+  return {samples, sound.images.data(), sound.residual_data.data(), sound.source_data.data()};
+}
+
+}  // namespace mbica::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace mbica::detail {
+
+// A stretch in which sound comes from one place alone.
+struct Solo {
+  int place;
+  std::int64_t start, end;  // samples
+};
+
+// What is known of a conversation before it is separated. Without places, nothing is.
+struct Guide {
+  int places = 0;
+  std::vector<Solo> solos;   // in order of time
+  std::vector<int> talkers;  // for each place; one who changes seats has several
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,69 @@
+#include "talkers/microphones.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+namespace mbica::detail {
+namespace {
+
+constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
+constexpr double kOwnDb = 4;
+// Between two microphones. The best of many is ahead by more through chance alone.
+constexpr double kClearerDb = 1.8;
+
+Eigen::ArrayXXd decibels(const Eigen::ArrayXXd& ratios) {
+  return 10 * (ratios + std::numeric_limits<double>::min()).log10();
+}
+
+// How much better each microphone hears each source than it hears the average source.
+Eigen::ArrayXXd advantages_db(const Eigen::ArrayXXd& energies) {
+  const Eigen::ArrayXXd shares =
+      energies.rowwise() / (energies.colwise().sum() + std::numeric_limits<double>::min());
+  Eigen::ArrayXXd levels_db = Eigen::ArrayXXd::Zero(shares.rows(), shares.cols());
+  int heard = 0;
+  for (int n = 0; n < shares.rows(); ++n) {
+    const double best = shares.row(n).maxCoeff();
+    if (best > 0) levels_db.row(n) = decibels((shares.row(n) / best).max(kLeastShare)), ++heard;
+  }
+  return levels_db.rowwise() - levels_db.colwise().sum() / std::max(1, heard);
+}
+
+}  // namespace
+
+std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
+                                                 const Eigen::ArrayXd& noise) {
+  const Eigen::ArrayXXd advantages = advantages_db(energies);
+  std::vector<MicrophoneChoice> choices;
+  for (int n = 0; n < energies.rows(); ++n) {
+    const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);
+    int best;
+    if (over_first.maxCoeff(&best) < kOwnDb) best = 0;
+    if (best == 0 && noise.size() > 0 && (noise > 0).all()) {
+      const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise);
+      const double lead_db =
+          (over_first >= 0).select(clarity_db - clarity_db[0], 0).maxCoeff(&best);
+      if (lead_db < kClearerDb * std::sqrt(noise.size() - 1.0)) best = 0;
+    }
+    choices.push_back({best, energies(n, best) > 0 &&
+                                 advantages(n, best) > advantages.row(n).minCoeff() + kOwnDb});
+  }
+  return choices;
+}
+
+std::vector<int> order_sources(const std::vector<double>& energies,
+                               const std::vector<MicrophoneChoice>& choices) {
+  std::set<int> owned;
+  for (const auto& [microphone, own] : choices) {
+    if (own) owned.insert(microphone);
+  }
+  std::vector<int> order(choices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
+    return owned.size() == choices.size() ? choices[a].microphone < choices[b].microphone
+                                          : energies[a] > energies[b];
+  });
+  return order;
+}
+
+}  // namespace mbica::detail

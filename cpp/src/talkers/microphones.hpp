@@ -1,0 +1,23 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+namespace mbica::detail {
+
+struct MicrophoneChoice {
+  int microphone;
+  bool own;  // it hears this source far better than the others, as a host's does
+};
+
+// For each source, the first microphone, unless another hears it clearly better. The gains are
+// unknown, so a level counts only against that microphone's of the other sources, and of the noise.
+// energies: (sources x microphones). noise: each microphone's in the pauses, or empty.
+std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
+                                                 const Eigen::ArrayXd& noise);
+
+// Loudest first or, where each source has a microphone of its own, in the order of those.
+std::vector<int> order_sources(const std::vector<double>& energies,
+                               const std::vector<MicrophoneChoice>& choices);
+
+}  // namespace mbica::detail

@@ -1,0 +1,117 @@
+"""Brings the tracks of separate recorders into step with the first."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .clocks import Clock, Sketch, find_clock
+from .inputs import Samples, as_int, as_mixture, as_samples
+from .notes import ChannelWarning
+from .pieces import in_pieces, silence
+
+# Sound itself takes this long to reach a far microphone. Tracks of exactly one length and rate are
+# likely from one recorder, where even a call's echo may be late.
+_IN_STEP_S, _TWINS_IN_STEP_S = 0.03, 0.075
+_CLEARLY_QUIETER = 1.6  # 2 dB
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How a set of tracks fits together."""
+
+    clocks: list[Clock | None]
+    """Each against the first. None if it shares no sound with those that could be placed."""
+    samples: list[int]
+    best_track: int
+    """The first, unless the tracks are from several recorders and another hisses clearly less."""
+
+
+class Synchronised(NamedTuple):
+    mixture: Samples
+    """(samples, channels): all tracks' channels, at the first track's rate, start and length."""
+    offsets_s: list[float]
+    """When each track started, in the first one's time."""
+    drifts_ppm: list[float]
+    """How much faster each one's clock runs than the first one's."""
+
+
+def synchronise(tracks: Sequence[ArrayLike], sample_rates: int | Sequence[int]) -> Synchronised:
+    """Align recordings of one event by their sound, for `separate`.
+
+    They may start up to ten minutes apart, and drift by up to 200 ppm. Those that are in step
+    already stay untouched, as does one that shares no sound with the others, with a warning.
+
+    Args:
+        tracks: (samples,) or (samples, channels) each.
+        sample_rates: In hertz: one for all, or one for each.
+    """
+    arrays = [as_samples(as_mixture(track)) for track in tracks]
+    listed = sample_rates if np.iterable(sample_rates) else [sample_rates] * len(arrays)
+    rates = [as_int("sample_rates", rate) for rate in listed]
+    if not arrays or len(rates) != len(arrays) or min(rates) <= 0 or not all(map(len, arrays)):
+        raise ValueError("synchronise needs tracks that hold samples, and a sample rate for each")
+    timing = find_timing(map(in_pieces, arrays), rates)
+    clocks = [clock or Clock() for clock in timing.clocks]
+    for number in (n for n, clock in enumerate(timing.clocks, 1) if clock is None):
+        message = f"track {number} shares no sound with the first, and is left where it starts"
+        warnings.warn(message, ChannelWarning, stacklevel=2)
+    columns = [
+        np.concatenate([*retime(in_pieces(x), x.shape[1], (rate, rates[0]), clock, len(arrays[0]))])
+        for x, rate, clock in zip(arrays, rates, clocks, strict=True)
+    ]
+    return Synchronised(
+        np.hstack(columns), [c.offset_s for c in clocks], [1e6 * c.drift for c in clocks]
+    )
+
+
+def find_timing(tracks: Iterable[Iterable[Samples]], rates: Sequence[int]) -> Timing:
+    """Reads each track once."""
+    with ExitStack() as stack:
+        pairs = zip(tracks, rates, strict=True)
+        sketches = [stack.enter_context(closing(Sketch(*pair))) for pair in pairs]
+        samples = [sketch.source_samples for sketch in sketches]
+        clocks, anchors = {0: Clock()}, [0]
+        for anchor in anchors:  # a track may share sound only with one that is placed after it
+            for n in sorted(set(range(len(rates))) - set(clocks)):
+                if found := find_clock(sketches[anchor], sketches[n]):
+                    twins = (samples[n], rates[n]) == (samples[anchor], rates[anchor])
+                    near = abs(found.offset_s) < (_TWINS_IN_STEP_S if twins else _IN_STEP_S)
+                    clocks[n] = (Clock() if near and not found.drift else found).after(
+                        clocks[anchor]
+                    )
+                    anchors.append(n)
+    best = max(clocks, key=lambda n: sketches[n].clarity)
+    apart = any(clock != Clock() for clock in clocks.values())
+    better = apart and sketches[best].clarity > _CLEARLY_QUIETER * sketches[0].clarity
+    return Timing([clocks.get(n) for n in range(len(rates))], samples, best if better else 0)
+
+
+def retime(
+    pieces: Iterable[Samples], channels: int, rates: tuple[int, int], clock: Clock, samples: int
+) -> Iterator[Samples]:
+    """Exactly `samples` samples of a track, in its reference's time. rates: its own, then that."""
+    position = round(clock.offset_s * rates[1])
+    yield from silence(min(position, samples), channels)
+    for piece in _resample(pieces, channels, rates[0] * (1 + clock.drift), rates[1]):
+        yield piece[max(0, -position) : max(0, samples - position)]
+        position += len(piece)
+    yield from silence(samples - max(0, position), channels)
+
+
+def _resample(
+    pieces: Iterable[Samples], channels: int, rate: float, to_rate: int
+) -> Iterator[Samples]:
+    if rate == to_rate:
+        yield from pieces
+        return
+    import soxr
+
+    resampler = soxr.ResampleStream(rate, to_rate, channels, quality="VHQ")
+    for piece in pieces:
+        yield resampler.resample_chunk(np.ascontiguousarray(piece))
+    yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
