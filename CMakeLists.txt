@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(mbica VERSION 0.1.0 LANGUAGES CXX)
+project(mbica VERSION 0.2.0 LANGUAGES C CXX)
 
 option(MBICA_BUILD_TESTS "Build the C++ tests" OFF)
 option(MBICA_BUILD_EXAMPLES "Build the C++ examples" OFF)
+option(MBICA_BUILD_LV2 "Build the LV2 plug-in" OFF)
 option(MBICA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(MBICA_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
@@ -10,9 +11,14 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-add_compile_options(-Wall -Wextra $<$<BOOL:${MBICA_WARNINGS_AS_ERRORS}>:-Werror>)
+if(MSVC AND NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "The kernels need vector extensions, which MSVC lacks: use clang-cl")
+endif()
+set(gnu_flag $<$<BOOL:${MSVC}>:/clang:>)  # clang-cl reads -Wall as -Weverything
+add_compile_options(${gnu_flag}-Wall -Wextra $<$<BOOL:${MBICA_WARNINGS_AS_ERRORS}>:-Werror>)
 
 find_package(Threads REQUIRED)
 if(NOT TARGET Eigen3::Eigen)
@@ -26,10 +32,10 @@ target_compile_features(mbica_internal INTERFACE cxx_std_17)
 target_include_directories(mbica_internal INTERFACE cpp/include cpp/src)
 target_link_libraries(mbica_internal INTERFACE Eigen3::Eigen Threads::Threads)
 # Under another name, our Eigen cannot be merged with a host's that was built with other flags.
-target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2_ONLY
+target_compile_definitions(mbica_internal INTERFACE Eigen=mbica_eigen EIGEN_MPL2_ONLY NOMINMAX
   EIGEN_STACK_ALLOCATION_LIMIT=16384)  # audio hosts give threads small stacks
 target_compile_options(mbica_internal INTERFACE
-  -fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+  ${gnu_flag}-fno-math-errno $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/kernels.cpp$")
@@ -48,12 +54,16 @@ function(mbica_add_kernels name)
   add_library(mbica_${name} OBJECT cpp/src/kernels/kernels.cpp)
   target_compile_features(mbica_${name} PRIVATE cxx_std_17)
   target_compile_definitions(mbica_${name} PRIVATE MBICA_INSTRUCTION_SET=${name})
-  target_compile_options(mbica_${name} PRIVATE -fno-math-errno -fno-exceptions ${ARGN})
+  target_compile_options(mbica_${name} PRIVATE ${gnu_flag}-fno-math-errno ${gnu_flag}-fno-exceptions ${ARGN})
   target_sources(mbica PRIVATE $<TARGET_OBJECTS:mbica_${name}>)
 endfunction()
 
 mbica_add_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(APPLE)  # each slice of a universal build takes only its own flags
+  mbica_add_kernels(avx2 "SHELL:-Xarch_x86_64 -mavx2 -Xarch_x86_64 -mfma")
+  mbica_add_kernels(avx512 "SHELL:-Xarch_x86_64 -mavx512f -Xarch_x86_64 -mfma")
+  target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   mbica_add_kernels(avx2 -mavx2 -mfma)
   mbica_add_kernels(avx512 -mavx512f -mfma)
   target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
@@ -63,6 +73,9 @@ if(SKBUILD)
   add_subdirectory(cpp/bindings)
 elseif(MBICA_INSTALL)
   include(cmake/install.cmake)
+endif()
+if(MBICA_BUILD_LV2)
+  add_subdirectory(cpp/lv2)
 endif()
 if(MBICA_BUILD_EXAMPLES)
   add_subdirectory(cpp/examples)

@@ -6,9 +6,20 @@ import numpy as np
 
 from harness import fastest_ms, print_table, start
 from mbica import _core
-from mbica._arrays.inputs import as_options, workers_for
-from mbica._arrays.separate import run
-from scenes import Array, Scene, measured_scenes, sdr_db, simulated_scenes
+from mbica._arrays.driver import run_passes
+from mbica._arrays.inputs import as_options
+from mbica._arrays.pieces import in_pieces
+from scenes import (
+    Array,
+    Scene,
+    conversation,
+    measured_scenes,
+    mix,
+    room,
+    sdr_db,
+    simulated_scenes,
+    voices,
+)
 
 # Options of `separate`, and changes to the ICA's tuning.
 WITHOUT = {
@@ -21,19 +32,37 @@ WITHOUT = {
     "the octave cue": ({}, {"octave_weight": 0}),
     "refinement and the second alignment": ({}, {"refinement_rounds": 0}),
     "the second alignment": ({}, {"realign": False}),
-    "the Wiener stage": ({"linear": True}, {}),
+    "refining again, with spare outputs": ({}, {"refine_again": False}),
+    "taking out the noise": ({"denoise": False}, {}),
+    "the Wiener stage and the full-rank model": ({"linear": True}, {}),
 }
 SCARCE = "1.5 s under a 0.48 s window"
 COLUMN_OPTIONS = {SCARCE: {"window_length": 7680}}
 
 
 def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) -> Array:
-    workers = workers_for(0)
-    separation = _core.Separation(scene.mixture, scene.rate, as_options(**options), workers)
-    for name, value in tuning.items():
-        ica = separation.tuning
-        setattr(ica if hasattr(ica, name) else ica.cues, name, value)
-    return run(separation, workers, "cpp").images
+    chosen, (samples, channels) = as_options(threads=1, **options), scene.mixture.shape
+    workers, pieces = _core.Workers(chosen, 0), []
+    session = _core.Session(channels, scene.rate, chosen, workers, in_memory=True)
+    session.survey(scene.mixture, True)
+    unread = in_pieces(scene.mixture)
+    while not session.is_finished:
+        if (separation := session.next()) is None:
+            session.feed(next(unread))
+            continue
+        for name, value in tuning.items():
+            ica = separation.tuning
+            setattr(ica if hasattr(ica, name) else ica.cues, name, value)
+        run_passes(separation, workers, "cpp")
+        count, length = session.settle()
+        shapes = (count, length, channels), (length, channels), (count, length)
+        pieces.append([np.empty(shape, np.float32) for shape in shapes])
+        session.write(*pieces[-1])
+    images = np.zeros((len(pieces[-1][0]), samples, channels))
+    start = 0
+    for own, *_ in pieces:
+        images[: len(own), start : (start := start + own.shape[1])] = own
+    return images
 
 
 def main() -> None:
@@ -44,10 +73,17 @@ def main() -> None:
         "measured": measured_scenes(lengths, args.corpus),
         "three talkers": simulated_scenes([6] * (args.mixtures // 3), args.corpus, sources=3),
         SCARCE: simulated_scenes([1.5] * args.mixtures, args.corpus),
+        "two in noise, four microphones": [
+            mix(voices(2, 8, seed, args.corpus), room(0.3, (-40, 30), 4), 10)
+            for seed in range(args.mixtures // 5)
+        ],
+        "three in turns, two microphones": [
+            conversation(3, 2, 20, seed, args.corpus) for seed in range(args.mixtures // 5)
+        ],
     }
     columns = {name: scenes for name, scenes in columns.items() if scenes}
     [timed] = simulated_scenes([10], args.corpus)
-    times = fastest_ms([partial(separate, timed, *changes) for changes in WITHOUT.values()], 40)
+    times = fastest_ms([partial(separate, timed, *changes) for changes in WITHOUT.values()], 15)
     rows = []
     for (name, (options, tuning)), ms in zip(WITHOUT.items(), times, strict=True):
         means = []

@@ -1,37 +1,40 @@
-"""A long 48 kHz stereo recording, from file to files: time, peak memory and quality.
-
-One of the two talkers moves every 40 to 80 s.
-"""
+"""A long 48 kHz meeting of five talkers, from file to files: time, peak memory and quality."""
 
 import multiprocessing
 import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
+import soxr
+from scipy.optimize import linear_sum_assignment
 
 import mbica
 from harness import print_table, start
-from scenes import RATE, Array, Scene, mix, room, voices
+from scenes import RATE, Scene, mix, room, take_turns, voices
 
 FILE_RATE = 48000
-PLACES = [(-40, 30), (-20, 30), (-20, 55), (-40, 55)]
-CLIP_SECONDS = 10
+TALKERS = 5
+DIFFERENT_MINUTES = 5
 
 
-def stretches(minutes: int, corpus: Path | None) -> Iterator[Scene]:
-    speech, rng = voices(2, 600, corpus=corpus), np.random.default_rng(0)
-    left_s, place = 60 * minutes, 0
-    while left_s > 0:
-        seconds, first = min(left_s, CLIP_SECONDS * rng.integers(4, 9)), rng.integers(500 * RATE)
-        yield mix(speech[:, first : first + seconds * RATE], room(0.25, PLACES[place])).resampled(
-            FILE_RATE
+def minutes_of_talk(count: int, mics: int, corpus: Path | None) -> Iterator[Scene]:
+    speech = voices(TALKERS, 60 * DIFFERENT_MINUTES, corpus=corpus).reshape(TALKERS, -1, 60 * RATE)
+    responses = room(0.25, tuple(np.linspace(-65, 65, TALKERS)), mics, 0.1)
+    scenes = []
+    for minute in range(DIFFERENT_MINUTES):
+        scene = mix(take_turns(speech[:, minute], 6, minute)[0], responses, snr_db=25)
+        mixture, first = (
+            soxr.resample(x.astype(np.float32), RATE, FILE_RATE)
+            for x in (scene.mixture / 4, scene.images[..., 0].T / 4)
         )
-        left_s, place = left_s - seconds, (place + 1) % len(PLACES)
+        scenes.append(Scene(mixture, first.T, FILE_RATE))
+    return (scenes[minute % DIFFERENT_MINUTES] for minute in range(count))
 
 
 def separate(path: Path) -> tuple[list[Path], float, float]:
@@ -42,39 +45,50 @@ def separate(path: Path) -> tuple[list[Path], float, float]:
     return written, time.perf_counter() - began, int(peak_kb) / 1000
 
 
-def errors(truth: Array, found: Array) -> list[float]:
-    """For both pairings."""
-    return [np.sum((truth - found) ** 2), np.sum((truth - found[::-1]) ** 2)]
+def sdr_db(scenes: list[Scene], paths: list[Path]) -> float:
+    """At the first microphone, under one pairing for the whole recording."""
+    energies, errors = np.zeros((TALKERS, 1)), np.zeros((TALKERS, len(paths)))
+    with ExitStack() as stack:
+        files = [stack.enter_context(soundfile.SoundFile(path)) for path in paths]
+        for scene in scenes:
+            found = np.array([file.read(len(scene.mixture), "float32") for file in files])
+            energy = np.square(scene.images).sum(axis=1, keepdims=True)
+            errors += energy + np.square(found).sum(axis=1) - 2 * scene.images @ found.T
+            energies += energy
+    table = 10 * np.log10(energies / errors)
+    return table[linear_sum_assignment(table, maximize=True)].sum() / TALKERS
 
 
-def main() -> None:
-    args = start(__doc__, ("--minutes", {"type": int, "default": 60}))
+def measure(minutes: int, mics: int, corpus: Path | None) -> list[object]:
+    scenes = list(minutes_of_talk(minutes, mics, corpus))
     with TemporaryDirectory() as folder:
         path = Path(folder, "long.wav")
-        with soundfile.SoundFile(path, "w", FILE_RATE, 2, "PCM_24") as file:
-            for scene in stretches(args.minutes, args.corpus):
+        with soundfile.SoundFile(path, "w", FILE_RATE, mics, "PCM_16") as file:
+            for scene in scenes:
                 file.write(scene.mixture)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             written, seconds, peak_mb = pool.submit(separate, path).result()
+        speed = round(60 * minutes / seconds)
+        return [
+            mics,
+            minutes,
+            seconds,
+            speed,
+            round(peak_mb),
+            len(written),
+            sdr_db(scenes, written),
+        ]
 
-        energy, whole, clips, step = 0.0, [], 0.0, CLIP_SECONDS * FILE_RATE
-        with soundfile.SoundFile(written[0]) as first, soundfile.SoundFile(written[1]) as second:
-            for scene in stretches(args.minutes, args.corpus):
-                for at in range(0, len(scene.mixture), step):
-                    truth = scene.images[:, at : at + step, 0]
-                    energy += np.sum(truth**2)
-                    whole.append(errors(truth, np.array([first.read(step), second.read(step)])))
-                    clips += min(
-                        errors(
-                            truth, mbica.separate(scene.mixture[at : at + step], FILE_RATE).sources
-                        )
-                    )
-    totals = np.sum(whole, axis=0)
-    swapped = np.count_nonzero(np.argmin(whole, axis=1) != totals.argmin())
-    scores = 10 * np.log10(energy / np.array([totals.min(), clips]))
+
+def main() -> None:
+    args = start(
+        __doc__,
+        ("--minutes", {"type": int, "nargs": "+", "default": [10, 60]}),
+        ("--mics", {"type": int, "nargs": "+", "default": [2, 6]}),
+    )
     print_table(
-        ["minutes", "seconds", "peak MB", "SDR, dB", "as 10 s clips", "clips on the wrong output"],
-        [[args.minutes, seconds, round(peak_mb), *scores, swapped]],
+        ["microphones", "minutes", "seconds", "times real time", "peak MB", "outputs", "SDR, dB"],
+        [measure(minutes, mics, args.corpus) for mics in args.mics for minutes in args.minutes],
     )
 
 

@@ -14,6 +14,7 @@ import soundfile
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import oaconvolve, resample_poly
+from scipy.signal.windows import tukey
 
 import mbica
 
@@ -83,6 +84,18 @@ def mix(speech: Array, responses: Array, snr_db: float = 50) -> Scene:
     return Scene(mixture + noise * mixture.std() * 10 ** (-snr_db / 20), images)
 
 
+def conversation(
+    talkers: int, mics: int, seconds: float, seed: int, corpus: Path | None, snr_db: float = 20
+) -> Scene:
+    """Turns of about 3 s, in a room of 0.2 to 0.4 s."""
+    speech = take_turns(voices(talkers, seconds, seed, corpus), 3, seed)[0]
+    return mix(
+        speech,
+        room((0.2, 0.3, 0.4)[seed % 3], tuple(np.linspace(-65, 65, talkers)), mics, 0.1),
+        snr_db,
+    )
+
+
 def simulated_scenes(lengths_s: list[float], corpus: Path | None, sources: int = 2) -> list[Scene]:
     """Rooms of 0.15 to 0.45 s, with microphones 4 to 20 cm apart."""
     rng, scenes = np.random.default_rng(2026), []
@@ -104,7 +117,34 @@ def measured_scenes(lengths_s: list[float], corpus: Path | None) -> list[Scene]:
     ]
 
 
+def take_turns(
+    speech: Array, turn_s: float, seed: int = 0
+) -> tuple[Array, list[tuple[int, float, float]]]:
+    """Mutes (talkers, samples) but for turns that overlap or leave a gap. Also returns those."""
+    rng, turns, start_s = np.random.default_rng(seed), [], 0.8
+    gains, seconds = np.zeros_like(speech), speech.shape[1] / RATE
+    while start_s < seconds - 1:
+        talker, end_s = (
+            len(turns) % len(speech),
+            min(seconds, start_s + turn_s * rng.uniform(0.7, 1.3)),
+        )
+        own = gains[talker, int(start_s * RATE) : int(end_s * RATE)]
+        own[:] = tukey(len(own), 0.05 * RATE / len(own))
+        turns.append((talker, start_s, end_s))
+        start_s = end_s + rng.uniform(-0.3, 0.8)
+    return speech * gains, turns
+
+
+def hosts(count: int, bleed: float = 0.2) -> Array:
+    """Responses (hosts, mics, taps): each has a microphone, and is late and weak in the others."""
+    rng = np.random.default_rng(count)
+    responses = rng.normal(size=(count, count, 800)) * 0.005 * np.exp(-np.arange(800) / 200)
+    for host, mic in np.ndindex(count, count):
+        responses[host, mic, 40 * abs(host - mic)] += 1 if host == mic else bleed
+    return responses
+
+
 def sdr_db(images: Array, estimates: NDArray[np.floating]) -> float:
-    """The image SDR, as a mean over sources under the best pairing."""
+    """The image SDR, as a mean over sources under the best pairing. A missed one scores 0."""
     table = np.array([[np.sum(a**2) / np.sum((a - b) ** 2) for b in estimates] for a in images])
-    return float(np.mean(10 * np.log10(table[linear_sum_assignment(-np.log(table))])))
+    return float(np.sum(10 * np.log10(table[linear_sum_assignment(-np.log(table))])) / len(images))

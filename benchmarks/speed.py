@@ -1,12 +1,13 @@
 """How time grows with length, sources and threads, where it goes, and what a stream costs."""
 
-import cProfile
 import os
-import pstats
+import subprocess
 import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from unittest import mock
 
 import mir_eval
 import numpy as np
@@ -14,11 +15,13 @@ import numpy as np
 import mbica
 from harness import fastest_ms, print_table, start
 from mbica import _core
-from scenes import Scene, mix, room, sdr_db, voices
+from scenes import Scene, conversation, mix, room, sdr_db, voices
 
 
 def job(scene: Scene, threads: int = 1, **options: object) -> Callable[[], mbica.Result]:
-    return partial(mbica.separate, scene.mixture, scene.rate, threads=threads, **options)
+    return partial(
+        mbica.separate, scene.mixture.astype(np.float32), scene.rate, threads=threads, **options
+    )
 
 
 def with_kernels(name: str, call: Callable[[], object]) -> None:
@@ -31,20 +34,40 @@ def compare(title: str, jobs: dict[object, Callable[[], object]], turns: int = 1
     print_table([title, *map(str, jobs)], [["ms", *fastest_ms(list(jobs.values()), turns)]])
 
 
-def shares_of_time(call: Callable[[], object]) -> list[float]:
-    """In percent: the FFTs, the estimate of the matrices, and the rest."""
-    with cProfile.Profile() as profile:
-        for _ in range(50):
+def fft_share(call: Callable[[], object]) -> float:
+    """In percent, with the windowing. The few short transforms of the survey are not included."""
+    spent = 0.0
+
+    def timed(method: Callable[..., object]) -> Callable[..., object]:
+        def wrapper(*arguments: object) -> object:
+            nonlocal spent
+            began = time.perf_counter()
+            result = method(*arguments)
+            spent += time.perf_counter() - began
+            return result
+
+        return wrapper
+
+    framing = _core.Framing
+    with mock.patch.multiple(framing, analyse=timed(framing.analyse), add=timed(framing.add)):
+        began = time.perf_counter()
+        for _ in range(10):
             call()
-    stats = pstats.Stats(profile).get_stats_profile()
-    own = {name: function.tottime for name, function in stats.func_profiles.items()}
-    ffts = sum(seconds for name, seconds in own.items() if "r2c" in name or "c2r" in name)
-    estimate = stats.func_profiles["_estimate"].cumtime
-    return [100 * t / stats.total_tt for t in (ffts, estimate, stats.total_tt - ffts - estimate)]
+        return 100 * spent / (time.perf_counter() - began)
 
 
-def stream_cost(scene: Scene) -> list[float]:
-    stream, step = mbica.Stream(scene.rate, len(scene.images)), scene.rate // 100
+def cpp_ms(program: Path, scene: Scene, method: str = "auto") -> float:
+    """The best of several calls, as the program itself times them."""
+    arguments = int(_core.Method.__members__[method]), scene.rate, scene.mixture.shape[1], 0, 0, 15
+    samples = scene.mixture.astype(np.float32).tobytes()
+    return float(subprocess.check_output([program, *map(str, arguments)], input=samples))
+
+
+def stream_cost(scene: Scene, latency_s: float) -> list[float]:
+    stream, step = (
+        mbica.Stream(scene.rate, len(scene.images), latency_s=latency_s),
+        scene.rate // 100,
+    )
     mixture, blocks, times = scene.mixture.astype(np.float32), [], []
     for at in range(0, len(mixture), step):
         began = time.perf_counter()
@@ -57,7 +80,18 @@ def stream_cost(scene: Scene) -> list[float]:
 
 
 def main() -> None:
-    corpus = start(__doc__).corpus
+    args = start(
+        __doc__,
+        (
+            "--program",
+            {
+                "type": Path,
+                "default": "build/release/tests/cpp/separate_raw",
+                "help": "scripts/test builds it",
+            },
+        ),
+    )
+    corpus = args.corpus
 
     def scene(seconds: float, sources: int = 2) -> Scene:
         degrees = tuple(np.linspace(-50, 50, sources))
@@ -78,17 +112,27 @@ def main() -> None:
     )
 
     profiled = {
-        "default": job(usual),
-        "four sources": job(scene(10, 4)),
-        "subMB-ICA": job(usual, method="submbica"),
+        "default": (usual, "auto"),
+        "four sources": (scene(10, 4), "auto"),
+        "three in turns, 30 s": (conversation(3, 2, 30, 0, corpus), "auto"),
+        "subMB-ICA": (usual, "submbica"),
     }
-    rows = [[name, *shares_of_time(call)] for name, call in profiled.items()]
-    print_table(["% of the time", "FFTs", "estimate", "the rest"], rows, digits=0)
+    rows = []
+    for name, (own, method) in profiled.items():
+        call = job(own, method=method)
+        rows.append(
+            [name, *fastest_ms([call], 15), cpp_ms(args.program, own, method), fft_share(call)]
+        )
+    print_table(["", "Python, ms", "C++, ms", "FFTs, % of Python's"], rows)
 
     rows = [
-        [f"{rate // 1000} kHz, {n} sources", *stream_cost(scene(30, n).resampled(rate))]
+        [
+            f"{rate // 1000} kHz, {n} sources, {ms} ms",
+            *stream_cost(scene(30, n).resampled(rate), ms / 1000),
+        ]
         for rate in (16000, 48000)
         for n in (2, 4)
+        for ms in (128, 8)
     ]
     print_table(["stream", "% of one core", "99.9% of calls, ms", "SDR, dB"], rows)
 

@@ -2,8 +2,9 @@
 #include "bindings.hpp"
 #include "methods/demix.hpp"
 #include "methods/demixing.hpp"
+#include "methods/fastmnmf.hpp"
 #include "methods/paper_ica.hpp"
-#include "methods/vector_ica.hpp"
+#include "methods/wpe.hpp"
 
 namespace mbica::bindings {
 namespace {
@@ -79,6 +80,35 @@ void bind_spectral_methods(py::module_& module) {
       });
   py::class_<Auxiva, VectorIca>(module, "Auxiva").def(vector_ica<Auxiva, bool>());
   py::class_<Ilrma, VectorIca>(module, "Ilrma").def(vector_ica<Ilrma, int>());
+  py::class_<Fastmnmf, VectorIca>(module, "Fastmnmf")
+      .def(py::init([](const Strided<Complex>& array, const Dense<Complex>& start, int sources,
+                       int components, bool shared_gains, bool accelerate,
+                       std::optional<int> threads) {
+        const Spectra spectra = as_spectra(array);
+        check_spectra(spectra);
+        const FastmnmfSettings settings{sources, components, shared_gains, accelerate};
+        return without_gil([&] {
+          return std::make_unique<Fastmnmf>(spectra, start.data(), settings,
+                                            interruptible(threads));
+        });
+      }))
+      .def("images", [](Fastmnmf& method, const Strided<Complex>& array, int microphone) {
+        const Spectra spectra = as_spectra(array);
+        Dense<Complex> images({spectra.frames, spectra.bins, method.sources()});
+        without_gil([&] { method.write_images(spectra, microphone, images.mutable_data()); });
+        return images;
+      });
+  // In place. spectra: (bins, channels, frames).
+  module.def("dereverberate", [](Dense<Complex> array, int taps, int delay, int rounds, int context,
+                                 bool whole_start, std::optional<int> threads) {
+    const auto size = [&](int axis) { return static_cast<int>(array.shape(axis)); };
+    const Spectra spectra{array.data(), size(2), size(0), size(1), 1, array.shape(1) * size(2),
+                          size(2)};
+    Workers workers(interruptible(threads), array.size() * taps);
+    Complex* dry = array.mutable_data();
+    without_gil(
+        [&] { dereverberate(spectra, {taps, delay, rounds, context, whole_start}, dry, workers); });
+  });
   module.attr("MAX_COMPONENTS") = kMostComponents;
   module.def("demix", &demix_array<float>).def("demix", &demix_array<double>);
 }

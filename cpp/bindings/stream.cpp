@@ -16,7 +16,7 @@ Dense<float> make_sources(const Stream& stream, py::ssize_t samples, Fill fill) 
 
 void bind_stream(py::module_& module) {
   py::class_<Stream>(module, "Stream")
-      .def(py::init<int, int, std::optional<int>>())
+      .def(py::init<int, int, std::optional<int>, double>())
       .def_property_readonly("channels", &Stream::channels)
       .def_property_readonly("n_sources", &Stream::n_sources)
       .def_property_readonly("latency", &Stream::latency)

@@ -78,6 +78,7 @@ class AlignmentCues:
 class IcaTuning:
     refinement_rounds: int
     realign: bool
+    refine_again: bool
     cues: AlignmentCues
 
 class Matrices:
@@ -163,11 +164,27 @@ class Ilrma(VectorIca):
         self, spectra: _Spectra, start: _Spectra, components: int, threads: int | None, /
     ) -> None: ...
 
+class Fastmnmf(VectorIca):
+    def __init__(
+        self,
+        spectra: _Spectra,
+        start: _Spectra,
+        sources: int,
+        components: int,
+        shared_gains: bool,
+        accelerate: bool,
+        threads: int | None,
+        /,
+    ) -> None: ...
+    def images(self, spectra: _Spectra, microphone: int, /) -> _Spectra: ...
+
 class Stream:
     channels: int
     n_sources: int
     latency: int
-    def __init__(self, sample_rate: int, channels: int, n_sources: int | None, /) -> None: ...
+    def __init__(
+        self, sample_rate: int, channels: int, n_sources: int | None, latency_s: float, /
+    ) -> None: ...
     def process(self, block: _Samples, /) -> _Samples: ...
     def flush(self) -> _Samples: ...
     def reset(self) -> None: ...
@@ -185,6 +202,16 @@ def paper_ica(
     last: PaperPhase,
     /,
 ) -> Matrices: ...
+def dereverberate(
+    spectra: _Spectra,
+    taps: int,
+    delay: int,
+    rounds: int,
+    context: int,
+    whole_start: bool,
+    threads: int | None,
+    /,
+) -> None: ...
 def demix(
     spectra: NDArray[_Complex], matrices: NDArray[_Complex], threads: int | None, /
 ) -> NDArray[_Complex]: ...

@@ -5,7 +5,7 @@ exclude the projection back.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,13 +14,25 @@ from . import _core
 from ._arrays.inputs import as_int, as_optional_int, as_options, workers_for
 from ._arrays.selection import select_bins
 
-__all__ = ["auxiva", "fdica", "ilrma", "projection_back"]
+__all__ = ["auxiva", "fastmnmf", "fastmnmf2", "fdica", "ilrma", "projection_back", "wpe"]
 
 Complex = NDArray[np.complexfloating[Any, Any]]
 Callback = Callable[[Complex], object]
 
 _ITERATIONS_PER_CALLBACK = 10
 _WIDEST_ENERGY = 1e18
+_MOST_PREDICTORS = 1024  # taps times channels; each thread holds 128 bytes times its square
+_INSTEAD = {
+    "sparseauxiva": "mbica.bss.auxiva, which is fast enough to separate every bin",
+    "sparir": "mbica.bss.auxiva, which leaves no bins to fill in",
+    "trinicon": "mbica.separate, or mbica.Stream for sound as it arrives",
+}
+
+
+def __getattr__(name: str) -> NoReturn:
+    if name in _INSTEAD:
+        raise AttributeError(f"mbica.bss has no {name}: use {_INSTEAD[name]}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def auxiva(
@@ -77,13 +89,111 @@ def ilrma(
 
     Each source's spectrogram is modelled by `n_components` spectra. The rest is as in `auxiva`.
     """
-    components = as_int("n_components", n_components)
-    if not 1 <= components <= _core.MAX_COMPONENTS:
-        raise ValueError(f"n_components must be from 1 to {_core.MAX_COMPONENTS}, not {components}")
+    components = _within("n_components", n_components, 1, _core.MAX_COMPONENTS)
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     start = _starting_filters(x, n_src, W0, principal=False)
     method = _core.Ilrma(_in_range(x), start, components, threads)
     return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
+
+
+def fastmnmf(
+    X: ArrayLike,
+    n_src: int | None = None,
+    n_iter: int = 30,
+    n_components: int = 8,
+    mic_index: int | str = 0,
+    W0: ArrayLike | None = None,
+    accelerate: bool = True,
+    callback: Callback | None = None,
+    *,
+    threads: int | None = None,
+) -> Complex:
+    """Fast multichannel NMF (Sekiguchi and others 2019), from a fixed seed.
+
+    Args:
+        X: (frames, bins, channels).
+        n_src: By default, one per channel. It may exceed the channels.
+        n_iter: The number of iterations.
+        n_components: The spectra that model each source.
+        mic_index: The channel at which the sources are heard, or "all".
+        W0: (bins, channels, channels): the starting diagonaliser.
+        accelerate: Update spectra and activations from the same variances.
+        callback: Called with the sources so far, before every tenth iteration.
+        threads: By default, the cores that this process may use.
+
+    Returns:
+        (frames, bins, sources), or (channels, frames, bins, sources) for "all".
+    """
+    return _fastmnmf(
+        False, X, n_src, n_iter, n_components, mic_index, W0, accelerate, callback, threads
+    )
+
+
+def fastmnmf2(
+    X: ArrayLike,
+    n_src: int | None = None,
+    n_iter: int = 30,
+    n_components: int = 8,
+    mic_index: int | str = 0,
+    W0: ArrayLike | None = None,
+    accelerate: bool = True,
+    callback: Callback | None = None,
+    *,
+    threads: int | None = None,
+) -> Complex:
+    """As `fastmnmf`, with spatial weights that all bins share (Sekiguchi and others 2020)."""
+    return _fastmnmf(
+        True, X, n_src, n_iter, n_components, mic_index, W0, accelerate, callback, threads
+    )
+
+
+def wpe(
+    Y: ArrayLike,
+    taps: int = 10,
+    delay: int = 3,
+    iterations: int = 3,
+    psd_context: float = 0,
+    statistics_mode: str = "full",
+    *,
+    threads: int | None = None,
+) -> Complex:
+    """Dereverberation by weighted prediction error (Nakatani and others 2010), as in nara_wpe.
+
+    Args:
+        Y: (..., channels, frames). Each entry of the leading axes, usually bins, stands alone.
+        taps: The frames that predict an echo.
+        delay: How many frames back the first of those lies.
+        iterations: The number of iterations.
+        psd_context: The frames to each side that share a variance. Infinity means all.
+        statistics_mode: "full", or "valid" to learn only from frames whose past is all there.
+        threads: By default, the cores that this process may use.
+
+    Returns:
+        The spectra without their late echoes, in the shape of Y.
+    """
+    y = np.asarray(Y)
+    if y.ndim < 2 or not y.size or y.shape[-2] > _core.MAX_CHANNELS:
+        raise ValueError(
+            f"Y must be (..., channels, frames), with 1 to {_core.MAX_CHANNELS} channels, "
+            f"not {y.shape}"
+        )
+    if statistics_mode not in ("full", "valid"):
+        raise ValueError(f"statistics_mode must be full or valid, not {statistics_mode!r}")
+    channels, frames = y.shape[-2:]
+    y = _as_complex(y)
+    if not np.isfinite(y).all():
+        raise ValueError("Y holds NaN or infinite values")
+    dry = _in_range(y, copy=True).reshape(-1, channels, frames)
+    _core.dereverberate(
+        dry,
+        _within("taps", taps, 1, _MOST_PREDICTORS // channels),
+        _within("delay", delay, 0, frames),
+        as_int("iterations", iterations),
+        _within("psd_context", min(psd_context, frames), 0, frames),
+        statistics_mode == "full",
+        as_optional_int("threads", threads),
+    )
+    return _scaled_like(dry.reshape(y.shape), y)
 
 
 def fdica(
@@ -137,16 +247,39 @@ def _as_spectra(spectra: ArrayLike) -> Complex:
             f"X must be (frames, bins, channels), with at most {_core.MAX_CHANNELS} channels, "
             f"not {x.shape}"
         )
+    return _as_complex(x)
+
+
+def _as_complex(x: NDArray[Any]) -> Complex:
     single = x.dtype in (np.complex64, np.float32)
     return np.ascontiguousarray(x, np.complex64 if single else np.complex128)
 
 
-def _in_range(x: Complex) -> NDArray[np.complex64]:
+def _within(name: str, value: Any, least: int, most: int) -> int:
+    if not least <= (number := as_int(name, value)) <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, not {number}")
+    return number
+
+
+def _unit(x: Complex) -> float:
+    """What to divide by, for powers to fit in single precision."""
+    if 1 / _WIDEST_ENERGY < np.vdot(x, x).real < _WIDEST_ENERGY or not x.size:
+        return 1
+    peak = float(np.abs(x.view(x.real.dtype)).max())
+    return peak if 0 < peak < np.inf else 1
+
+
+def _in_range(x: Complex, copy: bool = False) -> NDArray[np.complex64]:
     """In single precision, at a level whose powers fit. Filters for one level suit any other."""
-    if not 1 / _WIDEST_ENERGY < np.vdot(x, x).real < _WIDEST_ENERGY and x.size:
-        peak = np.abs(x.view(x.real.dtype)).max()
-        x = x / peak if 0 < peak < np.inf else x
-    return x.astype(np.complex64, copy=False)
+    unit = _unit(x)
+    return (x if unit == 1 else x / unit).astype(np.complex64, copy=copy)
+
+
+def _scaled_like(y: Complex, x: Complex) -> Complex:
+    """Undo `_in_range(x)` for what was made from it."""
+    y = y.astype(x.dtype, copy=False)
+    y *= _unit(x)
+    return y
 
 
 def _starting_filters(
@@ -167,6 +300,50 @@ def _starting_filters(
     return start
 
 
+def _fastmnmf(
+    shared_gains: bool,
+    spectra: ArrayLike,
+    n_src: int | None,
+    n_iter: int,
+    n_components: int,
+    mic_index: int | str,
+    given: ArrayLike | None,
+    accelerate: bool,
+    callback: Callback | None,
+    threads: int | None,
+) -> Complex:
+    x = _as_spectra(spectra)
+    channels, scaled = x.shape[2], _in_range(x)
+    if mic_index != "all":
+        mic_index = _within("mic_index", mic_index, -channels, channels - 1) % channels
+    method = _core.Fastmnmf(
+        scaled,
+        _starting_filters(x, None, given, principal=False),
+        channels if n_src is None else _within("n_src", n_src, 1, _core.MAX_CHANNELS),
+        _within("n_components", n_components, 1, _core.MAX_COMPONENTS),
+        shared_gains,
+        bool(accelerate),
+        as_optional_int("threads", threads),
+    )
+
+    def sources() -> Complex:
+        if isinstance(mic_index, int):
+            return _scaled_like(method.images(scaled, mic_index), x)
+        return _scaled_like(np.stack([method.images(scaled, m) for m in range(channels)]), x)
+
+    _run(method, n_iter, callback, sources)
+    return sources()
+
+
+def _run(
+    method: _core.VectorIca, n_iter: int, callback: Callback | None, sources: Callable[[], Complex]
+) -> None:
+    for iteration in range(as_int("n_iter", n_iter)):
+        if callback is not None and iteration % _ITERATIONS_PER_CALLBACK == 0:
+            callback(sources())
+        method.iterate()
+
+
 def _iterate(
     method: _core.VectorIca,
     x: Complex,
@@ -180,10 +357,7 @@ def _iterate(
         filters, gains = method.filters()
         return _demix(x, filters, gains if proj_back else None, with_filters, threads)
 
-    for iteration in range(as_int("n_iter", n_iter)):
-        if callback is not None and iteration % _ITERATIONS_PER_CALLBACK == 0:
-            callback(sources(with_filters=False))
-        method.iterate()
+    _run(method, n_iter, callback, lambda: sources(with_filters=False))
     return sources(return_filters)
 
 

@@ -3,8 +3,15 @@ file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
 add_executable(mbica_tests allocations.cpp main.cpp ${tests})
 target_link_libraries(mbica_tests PRIVATE mbica mbica_internal doctest::doctest)
 # Eigen allocates with malloc, so counting operator new would not be enough.
-target_link_options(mbica_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_link_options(mbica_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+endif()
 add_test(NAME core COMMAND mbica_tests)
+
+add_executable(c_interface c_interface.c)
+set_target_properties(c_interface PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(c_interface PRIVATE mbica::mbica)
+add_test(NAME c_interface COMMAND c_interface)
 
 # For the Python test that keeps the two languages in agreement.
 add_executable(separate_raw separate_raw.cpp)

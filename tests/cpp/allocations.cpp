@@ -14,6 +14,7 @@ thread_local std::size_t allocation_count = 0;
 
 }  // namespace
 
+#if defined(__linux__)
 extern "C" {
 void* __real_malloc(std::size_t);
 void* __real_calloc(std::size_t, std::size_t);
@@ -26,6 +27,9 @@ void* __wrap_realloc(void* old, std::size_t size) {
   return ++allocation_count, __real_realloc(old, size);
 }
 }
+#else  // other linkers cannot wrap, so only operator new is counted
+static void* __wrap_malloc(std::size_t size) { return ++allocation_count, std::malloc(size); }
+#endif
 
 void* operator new(std::size_t size) { return __wrap_malloc(size); }
 void* operator new[](std::size_t size) { return __wrap_malloc(size); }
@@ -59,6 +63,7 @@ void operator delete(void* memory, std::size_t, std::align_val_t alignment) noex
 
 std::size_t allocations() { return allocation_count; }
 
+#if defined(__linux__)
 TEST_CASE("plain, aligned and Eigen's allocations are all counted") {
   const std::size_t before = allocations();
   const std::vector<int> plain(9);
@@ -67,3 +72,4 @@ TEST_CASE("plain, aligned and Eigen's allocations are all counted") {
   const void* volatile used[] = {plain.data(), aligned.data(), eigens.data()};
   CHECK(allocations() - before == std::size(used));
 }
+#endif

@@ -31,7 +31,7 @@ struct Scene {
         truth[n][i] = loudness * normal(random);
       }
       for (int m = 0; m < channels; ++m) {
-        const float gain = m == 0 ? 1 : m == n ? 1.5f : 0.3f + 0.1f * n;
+        const float gain = m == 0 ? 1 : m == n ? 1.0f : -0.8f - 0.1f * n;
         const std::size_t delay = m * (n + 1) % 4;
         for (std::size_t i = delay; i < samples; ++i)
           mixture[i * channels + m] += gain * truth[n][i - delay];

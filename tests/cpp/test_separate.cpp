@@ -42,9 +42,8 @@ TEST_CASE("every method separates and the images add up") {
       const mbica::Result result =
           mbica::separate(scene.input(), Scene::kRate, with(method, sources));
       CHECK(scene.worst_sdr_db(result.sources()) > 12);
-      if (sources < channels && method != Method::kAuto) continue;
       for (std::size_t i = 0; i < scene.samples; ++i) {
-        float sum = 0;
+        float sum = result.residual()(i, 1);
         for (int n = 0; n < sources; ++n) sum += result.image(n)(i, 1);
         CHECK(std::abs(sum - scene.input()(i, 1)) < 1e-5);
       }
@@ -105,7 +104,7 @@ TEST_CASE("bad input is refused with its cause") {
   CHECK(refuses("null", separating(Input::interleaved(nullptr, 8000, 2))));
   CHECK(refuses("mono", separating(Input::strided(data, 8000, 2, 2, 0))));
   CHECK(refuses("silent", separating(Input::strided(data, 8000, 2, 0, 1))));
-  CHECK(refuses("n_sources", separating(scene.input(), with(Method::kAuto, 3))));
+  CHECK(refuses("n_sources", separating(scene.input(), with(Method::kMbica, 3))));
   scene.mixture[77] = NAN;
   CHECK(refuses("NaN", separating(scene.input())));
 }
@@ -155,4 +154,33 @@ TEST_CASE("auxiva and ilrma null the other source") {
       CHECK(std::abs(gains[2 * k] * (w[4 * k] - 1.5f * w[4 * k + 1])) < 0.1);
     }
   }
+}
+
+TEST_CASE("reading in pieces gives what a whole array gives") {
+  const Scene scene(2, 2, 6);
+  const auto read = [&](std::size_t start, mbica::Output buffer) {
+    const std::size_t count = std::min({buffer.samples(), scene.samples - start, std::size_t{999}});
+    for (std::size_t i = 0; i < count; ++i) {
+      for (int m = 0; m < 2; ++m) buffer(i, m) = scene.input()(start + i, m);
+    }
+    return count;
+  };
+  std::vector<float> sources[2];
+  const auto summary =
+      mbica::separate_in_pieces(read, 2, Scene::kRate, [&](const mbica::Sound& piece) {
+        for (std::size_t i = 0; i < piece.samples; ++i) {
+          for (int n = 0; n < 2; ++n) sources[n].push_back(piece.sources()(i, n));
+        }
+      });
+  std::vector<float> ordered;
+  for (const int n : summary.order)
+    ordered.insert(ordered.end(), sources[n].begin(), sources[n].end());
+  CHECK(ordered == mbica::separate(scene.input(), Scene::kRate).source_data);
+}
+
+TEST_CASE("more sources than microphones, without their echoes") {
+  const Scene scene(3, 2, 4);
+  mbica::Options options = with(Method::kAuto, 3, 2);
+  options.dereverb = true;
+  CHECK(scene.worst_sdr_db(mbica::separate(scene.input(), Scene::kRate, options).sources()) > 3);
 }

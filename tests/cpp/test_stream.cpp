@@ -20,9 +20,10 @@ void play(mbica::Stream& stream, const Scene& scene, std::size_t block, std::vec
 }  // namespace
 
 TEST_CASE("a stream separates without allocating") {
-  for (const auto& [sources, channels] : {std::pair(2, 2), {4, 4}, {2, 3}}) {
+  for (const auto& [sources, channels, latency_s] :
+       {std::tuple(2, 2, 0.128), {4, 4, 0.128}, {2, 3, 0.004}, {2, 8, 0.02}}) {
     const Scene scene(sources, channels, 7);
-    mbica::Stream stream(Scene::kRate, channels, sources);
+    mbica::Stream stream(Scene::kRate, channels, sources, latency_s);
     const std::size_t length = scene.samples + stream.latency();
     std::vector<float> out(length * sources);
     const std::size_t when_built = allocations();

@@ -59,6 +59,10 @@ def relative_error(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
+def everything_in(result):
+    return result.images.sum(axis=0) + result.residual
+
+
 def peak_mb(*arguments):
     """The most memory that the command line holds, C++ included, in a process of its own."""
     program = (

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mbica
-from conftest import relative_error
+from conftest import everything_in, relative_error
 from mbica._arrays.notes import Refusal
 from scenes import sdr_db
 
@@ -40,9 +40,9 @@ def test_offsets_and_long_silence_do_not_matter(talk, method):
     expected = sdr_db(talk.images, mbica.separate(talk.mixture, talk.rate, method=method).images)
     gap, offset = 20 * 2048 * 8, np.array([0.4, -0.2])
     mixture = np.pad(talk.mixture, ((gap, gap), (0, 0))) + offset
-    images = mbica.separate(mixture, talk.rate, method=method).images
-    np.testing.assert_allclose(images.sum(axis=0), mixture, atol=1e-6)
-    assert sdr_db(talk.images, images[:, gap:-gap] - offset / 2) > expected - 0.5
+    result = mbica.separate(mixture, talk.rate, method=method)
+    np.testing.assert_allclose(everything_in(result), mixture, atol=1e-6)
+    assert sdr_db(talk.images, result.images[:, gap:-gap] - offset / 2) > expected - 0.5
 
 
 def test_an_empty_upper_band_does_not_matter(talk, clean):
@@ -54,8 +54,9 @@ def test_an_empty_upper_band_does_not_matter(talk, clean):
 def test_clipping_costs_little_more_than_its_own_distortion(talk, clean):
     limit = np.quantile(np.abs(talk.mixture), 0.99)
     clipped = talk.mixture.clip(-limit, limit)
-    images = mbica.separate(clipped, talk.rate).images
-    np.testing.assert_allclose(images.sum(axis=0), clipped, atol=1e-6)
+    result = mbica.separate(clipped, talk.rate)
+    images = result.images
+    np.testing.assert_allclose(everything_in(result), clipped, atol=1e-6)
     unavoidable = sdr_db(talk.images, clean.images + (clipped - talk.mixture) / 2)
     assert sdr_db(talk.images, images) > unavoidable - 3
     unnoticed = clipped + np.random.default_rng(0).normal(0, 1e-6, clipped.shape)  # no flat tops
@@ -84,7 +85,7 @@ def test_a_bad_channel_is_left_out_and_reported(talk, clean, kind, words):
         result = mbica.separate(mixture, talk.rate)
     assert result.settings.channels == (1 - place, 2)
     assert relative_error(result.sources, clean.sources) < (0.05 if kind == "hiss" else 1e-3)
-    np.testing.assert_allclose(result.images.sum(axis=0), mixture, atol=1e-6)
+    np.testing.assert_allclose(everything_in(result), mixture, atol=1e-6)
     if kind == "copy":
         np.testing.assert_allclose(result.images[..., 1], -0.5 * result.sources, atol=1e-5)
 
@@ -105,7 +106,6 @@ def test_a_bad_channel_is_left_out_and_reported(talk, clean, kind, words):
         (lambda x: x.astype(float) * 1e300, "enormous"),
         (lambda x: x + 0j, "real numbers"),
         (lambda x: np.broadcast_to(x[0, 0], (10**10, 33)), "limit is 32"),
-        (lambda x: np.random.default_rng(0).normal(size=(8000, 9)), "set n_sources"),
     ],
 )
 def test_bad_mixtures_are_refused(talk, change, words):
@@ -119,8 +119,10 @@ def test_bad_mixtures_are_refused(talk, change, words):
         ({"method": "ica"}, "method must be"),
         ({"backend": "gpu"}, "backend must be"),
         ({"backend": "numpy"}, "only the paper's"),
-        ({"n_sources": 3}, "only 2 usable"),
-        ({"n_sources": 9}, "from 2 to 8"),
+        ({"n_sources": 3, "method": "mbica"}, "only 2 usable"),
+        ({"n_sources": 3, "linear": True}, "a microphone for each source"),
+        ({"channels": [0, 2]}, "channels"),
+        ({"n_sources": 9}, "from 1 to 8"),
         ({"n_sources": 2.5}, "whole number"),
         ({"window_length": 8}, "window_length"),
         ({"window_length": 10**30}, "window_length"),
@@ -165,11 +167,13 @@ def random_request(rng):
         rng.choice([4000, 8000, 11025, 48000]),
         {
             "method": method,
-            "n_sources": sometimes(2, 3, 5),
+            "n_sources": sometimes(1, 2, 3, 5),
             "window_length": sometimes(16, 17, 100, 509, 2048),
             "hop_length": sometimes(4, 16, 100, 509),
             "lateral_bins": sometimes(0, 1, 16),
             "subsample": sometimes(1, 1, 3, 2**31 - 1),
+            "denoise": rng.random() < 0.8,
+            "dereverb": method == "auto" and rng.random() < 0.1,
             "linear": rng.random() < 0.2,
             "backend": "numpy" if method != "auto" and rng.random() < 0.1 else "cpp",
         },
@@ -191,8 +195,7 @@ def test_any_request_gives_a_finite_result_or_a_value_error(seed):
         assert np.isfinite(result.images).all() and np.isfinite(result.demixing).all()
         peak = np.abs(mixture).max()
         assert np.abs(result.images).max() <= 2 * peak
-        if result.settings.wiener_length:
-            np.testing.assert_allclose(result.images.sum(axis=0), mixture, atol=1e-4 * peak)
+        np.testing.assert_allclose(everything_in(result), mixture, atol=1e-4 * peak)
     assert separated > 15
 
 

@@ -30,7 +30,7 @@ def test_inputs_with_the_same_name_never_collide(recording, talk):
         recording(name, talk.mixture[:16000] * gain)
     Path("b/notes.txt").write_text("not audio")
     with pytest.warns(mbica.ChannelWarning, match="skipped b/notes.txt"):
-        outcomes = mbica.separate_files(["a/x.wav", "b", "c", "b/../a/x.wav"], "out")
+        outcomes = mbica.separate_files(["a/x.wav", "b", "c", "b/../a/x.wav"], "out", denoise=False)
     assert len({name.lower() for name in files_in("out")}) == 2 * len(names) == 2 * len(outcomes)
     for outcome in outcomes:
         expected = talk.mixture[:16000, 0] * (names.index(str(outcome.input)) + 1)

@@ -5,9 +5,11 @@ import inspect
 import numpy as np
 import pyroomacoustics as pra
 import pytest
+from nara_wpe.wpe import wpe_v8
 
 from conftest import in_room, relative_error, spectra_of
 from mbica import bss
+from scenes import sdr_db, simulated_scenes
 
 
 @pytest.fixture(scope="module")
@@ -121,3 +123,46 @@ def test_bad_input_is_refused(x, call, words):
 def test_the_level_does_not_matter(x, method, scale, dtype):
     found = method((x[..., :2] * scale).astype(dtype)).astype(complex) / scale
     assert relative_error(found, method(x[..., :2])) < 0.02
+
+
+@pytest.mark.parametrize("name", ["fastmnmf", "fastmnmf2"])
+def test_fastmnmf_separates_as_well_as_pyroomacoustics(name):
+    scores = []
+    for scene in simulated_scenes([3] * 4, None):
+        x, truth = spectra_of(scene.mixture), spectra_of(scene.images)[..., 0].copy().view(float)
+        np.random.seed(0)  # noqa: NPY002
+        found = (getattr(module, name)(x) for module in (bss, pra.bss))
+        scores.append(
+            [sdr_db(truth, np.moveaxis(y, 2, 0).astype(complex, "C").view(float)) for y in found]
+        )
+    ours, theirs = np.mean(scores, axis=0)
+    assert ours > max(5, theirs - 0.5)
+
+
+@pytest.mark.parametrize("options", [{"n_src": 3}, {"n_components": 5, "accelerate": False}])
+def test_fastmnmf_images_add_up_at_every_microphone_and_level(talk, options):
+    x, seen = 1e25 * spectra_of(talk.mixture).astype(complex), []
+    images = bss.fastmnmf2(x, n_iter=11, mic_index="all", callback=seen.append, **options)
+    assert relative_error(np.moveaxis(images.sum(axis=3), 0, 2), x) < 1e-4
+    assert np.array_equal(bss.fastmnmf2(x, n_iter=10, mic_index=1, **options), seen[1][1])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"psd_context": 2},
+        {"statistics_mode": "valid"},
+        {"taps": 3, "delay": 1, "psd_context": np.inf},
+    ],
+)
+def test_wpe_matches_nara_wpe(options):
+    y = spectra_of(in_room(1, 3, seconds=3).mixture, 512).transpose(1, 2, 0)[::4]
+    expected = wpe_v8(y, **options)
+    assert relative_error(bss.wpe(y, **options), expected) < 0.01 < relative_error(y, expected)
+
+
+@pytest.mark.parametrize("name", ["sparseauxiva", "sparir", "trinicon"])
+def test_a_missing_function_names_what_to_use(name):
+    with pytest.raises(AttributeError, match=f"has no {name}: use mbica"):
+        getattr(bss, name)

@@ -69,7 +69,7 @@ def test_join_reports_a_dead_microphone(recording, talk, clean, capsys):
         ("separate gone.wav -o out", "gone.wav: No such file"),
         ("separate -o out", "name a recording"),
         ("separate talk.wav -o talk.wav", "talk.wav: File exists"),
-        ("separate talk.wav -o out --sources 3", "--sources is 3"),
+        ("separate talk.wav -o out --sources 3 --linear", "--sources is 3"),
         ("separate talk.wav -o out --lateral-bins -1", "--lateral-bins must be"),
         ("evaluate --reference talk.wav --estimate slow.wav", "sample rates differ"),
         ("evaluate --reference talk.wav --estimate short.wav", "short.wav has 900"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mbica
-from conftest import in_room, relative_error, spectra_of
+from conftest import everything_in, in_room, relative_error, spectra_of
 from scenes import mix, room, sdr_db, voices
 
 
@@ -17,7 +17,7 @@ def test_the_example_comes_apart_loudest_first(talk, clean):
     assert sdr_db(talk.images, clean.images) > 19
     assert clean.images.dtype == np.float32
     assert np.array_equal(clean.sources, clean.images[:, :, 0])
-    np.testing.assert_allclose(clean.images.sum(axis=0), talk.mixture, atol=1e-6)
+    np.testing.assert_allclose(everything_in(clean), talk.mixture, atol=1e-6)
     for quiet in (0, 1):
         images = talk.images * np.where(np.arange(2) == quiet, 0.5, 1)[:, None, None]
         found = mbica.separate(images.sum(axis=0), talk.rate).images
@@ -37,15 +37,17 @@ def test_demixing_reproduces_the_linear_sources(talk):
     assert relative_error(found, spectra_of(result.sources.T, length)) < 0.2
 
 
-def test_the_window_follows_length_room_sources_and_rate():
-    def window_s(seconds=4, reverberation_s=0.35, sources=2, rate=16000):
-        scene = mix(voices(2, seconds), room(reverberation_s, (-40, 40), 4)).resampled(rate)
-        return mbica.separate(scene.mixture, rate, n_sources=sources).settings.window_length / rate
+def test_the_window_follows_length_room_microphones_and_rate():
+    def window_s(seconds=4, reverberation_s=0.35, mics=2, rate=16000):
+        scene = mix(voices(2, seconds), room(reverberation_s, (-40, 40), 4)[:, :mics]).resampled(
+            rate
+        )
+        return mbica.separate(scene.mixture, rate).settings.window_length / rate
 
     usual = window_s()
     assert window_s(seconds=1.5) < usual < window_s(seconds=12)
     assert window_s(reverberation_s=0.12) < usual
-    assert window_s(sources=4) < usual
+    assert window_s(mics=4) < usual
     assert window_s(rate=48000) == pytest.approx(usual, rel=0.2)
 
 
@@ -75,9 +77,9 @@ def test_explicit_options_win(talk):
 )
 def test_more_sources_and_spare_microphones(sources, mics, least_db):
     scene = in_room(sources, mics)
-    images = mbica.separate(scene.mixture, scene.rate, n_sources=sources).images
-    assert sdr_db(scene.images, images) > least_db
-    np.testing.assert_allclose(images.sum(axis=0), scene.mixture, atol=1e-5)
+    result = mbica.separate(scene.mixture, scene.rate, n_sources=sources)
+    assert sdr_db(scene.images, result.images) > least_db
+    np.testing.assert_allclose(everything_in(result), scene.mixture, atol=1e-5)
 
 
 def test_eight_talkers_under_a_random_matrix():

@@ -12,10 +12,11 @@ CPP_LAYERS = [
     "input",
     "bins",
     "align",
-    "methods",
     "talkers",
+    "methods",
     "offline",
     "stream",
+    "c",
 ]
 PYTHON_LAYERS = ["_core", "_arrays", "_files", "public", "_cli"]
 

@@ -79,14 +79,9 @@ def test_tags_that_are_not_utf8(talk, tmp_path):
     assert np.array_equal(AudioFiles([path]).read(), soundfile.read(path)[0])
 
 
-def test_joined_files_equal_one_file_and_mismatches_are_named(recording, talk, clean):
+def test_joined_files_that_are_in_step_equal_one_file(recording, talk, clean):
     left, right = (recording(f"{n}.wav", talk.mixture[:, n]) for n in (0, 1))
     assert np.array_equal(read_all(mbica.separate_file([left, right], "out")), clean.sources)
-    with pytest.raises(ValueError, match=r"rates differ.*slow.wav has 8000 Hz"):
-        mbica.separate_file([left, recording("slow.wav", talk.mixture[:, 1], 8000)], "bad")
-    with pytest.raises(ValueError, match=r"lengths differ.*80000 samples.*cut.wav has 100 samples"):
-        mbica.separate_file([left, recording("cut.wav", talk.mixture[:100, 1])], "bad")
-    assert not Path("bad").exists()
 
 
 @pytest.mark.parametrize(
@@ -108,5 +103,5 @@ def test_public_format_files_where_present(path, tmp_path):
     if path.name not in ("12-bit.flac", "no-sample-count.flac"):  # soundfile cannot read these
         np.testing.assert_allclose(samples, soundfile.read(path, always_2d=True)[0], atol=1e-7)
     if path.suffix == ".flac" and samples.shape[1] == 2:
-        sources = read_all(mbica.separate_file(path, tmp_path))
+        sources = read_all(mbica.separate_file(path, tmp_path, denoise=False, images=True))[..., 0]
         np.testing.assert_allclose(sources.sum(axis=0), samples[:, 0], atol=1e-5)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 
 import mbica
 from conftest import ROOT, in_room, relative_error, spectra_of
@@ -28,6 +29,9 @@ def everything(scene, threads=None):
     return {
         "auto": mbica.separate(scene.mixture, scene.rate, **common).images,
         "submbica": mbica.separate(scene.mixture, scene.rate, method="submbica", **common).images,
+        "dereverb": mbica.separate(scene.mixture, scene.rate, dereverb=True, **common).images,
+        "fastmnmf": mbica.bss.fastmnmf(x, sources, n_iter=5, threads=threads),
+        "wpe": mbica.bss.wpe(x.transpose(1, 2, 0), taps=4, threads=threads),
         "auxiva": mbica.bss.auxiva(x, sources, threads=threads),
         "ilrma": mbica.bss.ilrma(x, sources, n_iter=5, threads=threads),
     }
@@ -47,13 +51,13 @@ def test_any_thread_count_gives_the_same_bits(sources, mics):
 def test_each_instruction_set_agrees_with_the_baseline(monkeypatch, kernels, sources, mics):
     if not _core.has_kernels(kernels):
         pytest.skip(f"this processor has no {kernels}")
-    scene = in_room(sources, mics, seconds=3)
+    scene = in_room(sources, mics, seconds=max(3, sources + 2))
     monkeypatch.setenv("MBICA_KERNELS", "baseline")
     expected = everything(scene)
     monkeypatch.setenv("MBICA_KERNELS", kernels)
     for name, found in everything(scene).items():
         assert not np.array_equal(found, expected[name]), "the kernels were not switched"
-        if name in ("auxiva", "ilrma"):
+        if name in ("auxiva", "ilrma", "fastmnmf", "wpe"):
             assert relative_error(found, expected[name]) < 0.01, name
         else:  # rounding can tip a doubtful bin either way
             assert sdr_db(scene.images, found) == pytest.approx(
@@ -169,6 +173,7 @@ def work():
         x = np.random.default_rng(0).normal(size=(16000, channels)) ** 3
         spectra = x.reshape(400, -1, channels)
         mbica.bss.auxiva(spectra, n_iter=1, threads=1)
+        mbica.bss.fastmnmf2(spectra, n_iter=1, threads=1)
         mbica.bss.ilrma(spectra, n_iter=1, n_components=256, threads=1)
         for method in ("auto", "mbica"):
             mbica.separate(x, 8000, method=method, n_sources=min(channels, 8), threads=1)
@@ -178,3 +183,23 @@ threading.stack_size(128 << 10)
 threading.Thread(target=work).start()
 """
     assert subprocess.check_output([sys.executable, "-c", program]) == b"done\n"
+
+
+@pytest.mark.skipif(not (BUILD / "lv2").exists(), reason="needs scripts/test and lv2file")
+@pytest.mark.parametrize(
+    ("name", "latency", "least_db"), [("separate", 2048, 15), ("separate-8ms", 128, 11)]
+)
+def test_the_plug_in_separates_the_example_in_a_real_host(talk, recording, name, latency, least_db):
+    path = recording(samples=np.tile(talk.mixture, (2, 1)))
+    environment = os.environ | {"LV2_PATH": f"{BUILD / 'lv2'}:/usr/lib/lv2"}
+    subprocess.run(
+        ["lv2file", "-i", path, "-o", "out.wav", f"urn:mbica:{name}"], env=environment, check=True
+    )
+    found = soundfile.read("out.wav")[0][len(talk.mixture) + latency :].T
+    assert sdr_db(talk.images[:, : found.shape[1], 0], found) > least_db
+    about = subprocess.check_output(["lv2info", f"urn:mbica:{name}"], env=environment, text=True)
+    assert re.search(r"Has latency:\s+yes, reported by port 4", about)
+    exported = subprocess.check_output(
+        ["nm", "-D", "--defined-only", BUILD / "lv2/mbica.lv2/mbica.so"], text=True
+    )
+    assert re.fullmatch(r"\w+ T lv2_descriptor\n", exported)

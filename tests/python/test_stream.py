@@ -4,7 +4,7 @@ from scipy.ndimage import maximum_filter1d
 
 import mbica
 from conftest import relative_error
-from scenes import RATE, mix, room, sdr_db, voices
+from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
 
 
 def play(mixture, stream=None, block=160):
@@ -107,6 +107,9 @@ def test_flush_keeps_what_was_learnt_and_reset_does_not(scene):
 def test_bad_input_is_refused():
     with pytest.raises(ValueError, match="n_sources"):
         mbica.Stream(RATE, 5)
+    for latency_s in (0.003, -1, np.nan):
+        with pytest.raises(ValueError, match="latency_s"):
+            mbica.Stream(RATE, latency_s=latency_s)
     with pytest.raises(ValueError, match=r"\(samples, 2\)"):
         mbica.Stream(RATE).process(np.zeros((2, 160)))
 
@@ -127,14 +130,73 @@ def odd_sound(rng, speech):
     ]
 
 
+@pytest.mark.parametrize("latency_s", [0.004, 0.128])
 @pytest.mark.parametrize("seed", range(9))
-def test_whatever_came_before_the_output_stays_within_twice_the_recent_peak(scene, seed):
+def test_whatever_came_before_the_output_stays_within_twice_the_recent_peak(scene, seed, latency_s):
     rng = np.random.default_rng(seed)
     sounds = odd_sound(rng, scene.mixture[: 8 * RATE])
     later = sounds[rng.integers(len(sounds))][: 2 * RATE]
     mixture = np.concatenate([sounds[seed], scene.mixture[: 3 * RATE], later, scene.mixture[:RATE]])
-    output = mbica.Stream(RATE).process(mixture)
+    output = mbica.Stream(RATE, latency_s=latency_s).process(mixture)
     recent = maximum_filter1d(
         np.abs(mixture).max(axis=1), RATE // 2 + 1, origin=RATE // 4, mode="constant"
     )
     assert (np.abs(output) <= 2 * recent).all()
+
+
+@pytest.mark.parametrize("rate", [4000, 11025, 48000])
+@pytest.mark.parametrize("latency_s", [0.004, 0.0071, 0.02, 0.09, 5, np.inf])
+def test_any_latency_is_kept_and_stated_exactly(rate, latency_s):
+    mixture = np.random.default_rng(0).normal(size=(2 * rate, 2))
+    stream = mbica.Stream(rate, latency_s=latency_s)
+    assert 0 < stream.latency <= latency_s * rate
+    np.testing.assert_allclose(play(mixture, stream).sum(axis=0), mixture[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("latency_s", "least_db"), [(0.004, 11), (0.008, 12), (0.032, 14)])
+def test_little_latency_still_separates(scene, latency_s, least_db):
+    sources = play(scene.mixture, mbica.Stream(RATE, latency_s=latency_s))
+    assert scores_db(sources, scene.images[..., 0], (8, 16))[0] > least_db
+
+
+@pytest.mark.parametrize("pause_s", [10, 60])
+def test_a_talker_keeps_output_and_filter_through_a_pause(pause_s):
+    speech = voices(2, 15 + pause_s)
+    speech[1, 10 * RATE : (10 + pause_s) * RATE] = 0
+    scene = mix(speech, room(0.25, (-40, 30)), snr_db=30)
+    spans = (6, 10), (10 + pause_s, 12 + pause_s), (12 + pause_s, 15 + pause_s)
+    before, at_once, later = scores_db(play(scene.mixture), scene.images[..., 0], *spans)
+    assert at_once > 10 and later > before - 3
+
+
+def test_a_spare_output_is_quiet_until_a_newcomer_takes_it():
+    speech = voices(2, 30)
+    speech[1, : 15 * RATE] = speech[0, 15 * RATE : 25 * RATE] = 0
+    scene = mix(speech, room(0.25, (-40, 30)), snr_db=30)
+    sources = play(scene.mixture)
+    quiet, loud = np.sort(sources[:, 5 * RATE : 15 * RATE].var(axis=1))
+    assert quiet < 0.03 * loud
+    assert min(scores_db(sources, scene.images[..., 0], (5, 15), (19, 25), (25, 30))) > 10
+
+
+def test_a_first_microphone_that_dies_is_replaced():
+    scene = mix(voices(2, 20), room(0.15, (-50, 50), 3, 0.08))
+    scene.mixture[8 * RATE :, 0] = 0
+    sources = play(scene.mixture, mbica.Stream(RATE, 3, 2))
+    after = slice(9 * RATE, None)
+    assert relative_error(sources.sum(axis=0)[after], scene.mixture[after, 1]) < 1e-3
+    assert scores_db(sources, scene.images[..., 1], (15, 20))[0] > 12
+
+
+@pytest.mark.parametrize("latency_s", [0.008, 0.128])
+def test_hosts_come_out_at_their_own_microphones_without_clicks(latency_s):
+    scene = mix(take_turns(voices(2, 24), 3)[0], hosts(2)).resampled(4000).resampled(RATE)
+    sources = play(scene.mixture, mbica.Stream(RATE, latency_s=latency_s))
+    own = np.array([scene.images[n, :, n] for n in (0, 1)])
+    assert scores_db(sources, own, (12, 24))[0] > 20
+    # The speech ends at 2 kHz, so a sudden change would stand out in a high-order difference.
+    inner = slice(RATE, -RATE)
+    assert (
+        np.abs(np.diff(sources[:, inner], 4)).max()
+        < 2 * np.abs(np.diff(scene.mixture[inner].T, 4)).max()
+    )

@@ -14,8 +14,9 @@ namespace mbica {
 // thread at a time. The output does not depend on how the input is cut into blocks.
 class MBICA_API Stream {
  public:
-  // n_sources defaults to one per channel.
-  explicit Stream(int sample_rate, int channels = 2, std::optional<int> n_sources = {});
+  // n_sources defaults to one per channel. The output is at most latency_s late, from 0.004 up.
+  explicit Stream(int sample_rate, int channels = 2, std::optional<int> n_sources = {},
+                  double latency_s = 0.128);
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   ~Stream();
@@ -24,10 +25,10 @@ class MBICA_API Stream {
   int n_sources() const noexcept;
   int latency() const noexcept;  // samples
 
-  // Writes each source as the first microphone heard it, latency() samples late. `sources` has
-  // n_sources() channels, is as long as `block`, and may be the same memory. Samples that are not
-  // finite, or above 1e10, count as silence. Returns false, and does nothing, if a view has the
-  // wrong shape.
+  // Writes each source, latency() samples late, as the first live microphone heard it, or its own
+  // if it has one. `sources` has n_sources() channels, is as long as `block`, and may be the same
+  // memory. Samples that are not finite, or above 1e10, count as silence. Returns false, and does
+  // nothing, if a view has the wrong shape.
   bool process(Input block, Output sources) noexcept;
 
   // Writes the last latency() samples. What was learnt is kept until reset().

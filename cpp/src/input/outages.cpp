@@ -7,7 +7,8 @@ namespace {
 
 // Even a host's microphone hears the other hosts no more than 30 dB down.
 constexpr float kDeadShare = 1e-4f;
-constexpr float kLoudShare = 0.01f;  // of a channel's loud blocks: quieter ones prove nothing
+constexpr float kLoudShare = 0.01f;   // of a channel's loud blocks: quieter ones prove nothing
+constexpr float kFaintShare = 1e-4f;  // enough where a recorder has not started, or has stopped
 constexpr int kLeastBlocksAtEnds = 2;
 constexpr int kLeastBlocks = 8;  // loud ones: 3 s
 
@@ -30,17 +31,19 @@ std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vecto
   std::vector<Outage> outages;
   for (int m = 0; m < relative.rows(); ++m) {
     std::int64_t last_alive = -1;
-    int dead_blocks = 0;
+    int dead_blocks = 0, empty_blocks = 0;
     for (std::int64_t b = 0; b <= blocks; ++b) {
       if (b < blocks && is_dead(relative.col(b), m)) {
         dead_blocks += relative.col(b).maxCoeff() > kLoudShare;
+        empty_blocks += relative.col(b).maxCoeff() > kFaintShare;
       } else if (b == blocks || relative.col(b).maxCoeff() > kLoudShare) {
         // It may have died, or come back, in the middle of a block.
         // A recorder that starts late or stops early needs less proof.
-        if (dead_blocks >= (last_alive < 0 || b == blocks ? kLeastBlocksAtEnds : kLeastBlocks))
+        const bool at_an_end = last_alive < 0 || b == blocks;
+        if (at_an_end ? empty_blocks >= kLeastBlocksAtEnds : dead_blocks >= kLeastBlocks)
           outages.push_back({channels[m], std::max<std::int64_t>(0, last_alive), b + 1});
         last_alive = b;
-        dead_blocks = 0;
+        dead_blocks = empty_blocks = 0;
       }
     }
   }

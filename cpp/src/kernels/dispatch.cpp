@@ -3,6 +3,10 @@
 #include <string>
 #include <string_view>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include "kernels.hpp"
 #include "mbica/options.hpp"
 
@@ -21,15 +25,27 @@ namespace avx512 {
 extern const Kernels kKernels;
 }
 
+#if defined(MBICA_X86_KERNELS) && defined(__x86_64__)
+// Asked of the processor itself: __builtin_cpu_supports needs a runtime that clang-cl does not
+// link.
+static const Kernels* find_x86_kernels(std::string_view name) {
+  constexpr unsigned kAvxState = 0x06, kAvx512State = 0xe6;  // the registers that the system saves
+  unsigned a, b, c, d, state;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_FMA)) return nullptr;
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d)) return nullptr;
+  __asm__ volatile("xgetbv" : "=a"(state), "=d"(d) : "c"(0));
+  if (name == "avx2" && has(b, bit_AVX2) && has(state, kAvxState)) return &avx2::kKernels;
+  if (name == "avx512" && has(b, bit_AVX512F) && has(state, kAvx512State)) return &avx512::kKernels;
+  return nullptr;
+}
+#else
+static const Kernels* find_x86_kernels(std::string_view) { return nullptr; }
+#endif
+
 const Kernels* find_kernels(const char* name) {
   const std::string_view wanted = name;
-#if defined(MBICA_X86_KERNELS)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    if (wanted == "avx2") return &avx2::kKernels;
-    if (wanted == "avx512" && __builtin_cpu_supports("avx512f")) return &avx512::kKernels;
-  }
-#endif
-  return wanted == "baseline" ? &baseline::kKernels : nullptr;
+  return wanted == "baseline" ? &baseline::kKernels : find_x86_kernels(wanted);
 }
 
 const Kernels& choose_kernels() {
@@ -38,10 +54,14 @@ const Kernels& choose_kernels() {
     throw std::invalid_argument("MBICA_KERNELS is '" + std::string(forced) +
                                 "', which this processor cannot run; unset it or use 'baseline'");
   }
-  for (const char* name : {"avx512", "avx2"}) {
-    if (const Kernels* kernels = find_kernels(name)) return *kernels;
-  }
-  return baseline::kKernels;
+  // A constant of the machine, and slow to ask for in a virtual one.
+  static const Kernels& widest = []() -> const Kernels& {
+    for (const char* name : {"avx512", "avx2"}) {
+      if (const Kernels* kernels = find_kernels(name)) return *kernels;
+    }
+    return baseline::kKernels;
+  }();
+  return widest;
 }
 
 }  // namespace mbica::detail

@@ -2,6 +2,7 @@
 #include "directions.hpp"
 #include "fastica.hpp"
 #include "fourier.hpp"
+#include "joint.hpp"
 #include "masking.hpp"
 #include "mixture.hpp"
 #include "natural_gradient.hpp"
@@ -35,6 +36,9 @@ constexpr Kernels make_table() {
   table.improve_variances = improve_variances;
   table.invert = invert;
   table.iva_round = iva_round;
+  table.joint_fit = joint_fit;
+  table.joint_images = joint_images;
+  table.joint_project = joint_project;
   table.laplace_round = laplace_round;
   table.linear_image = linear_image;
   table.low_rank_fit = low_rank_fit;

@@ -53,6 +53,18 @@ struct LowRankModel {
   Lanes* activation_sums;    // [frame][component][numerator, denominator], added to
 };
 
+// One tile of FastMNMF. Output m of the demixing has the variance
+//   sum over sources n of gains(n, m) * bases(n) * activations(n).
+struct JointModel {
+  int sources, components, frames;
+  Lanes* bases;              // [source][component]
+  Lanes* gains;              // [source][output]
+  const float* activations;  // [source][frame][component]
+  Lanes* variances;          // scratch: [source][frame]
+  Lanes* precisions;         // scratch: [output][frame]
+  Lanes* misfits;            // scratch: [output][frame]
+};
+
 // The Wiener stage's model of 16 adjacent bins.
 struct WienerBand {
   int parts;  // the linear stage's images, then any residual
@@ -156,6 +168,14 @@ struct Kernels {
   void (*low_rank_project)(Products products, int sources, int source, LowRankModel model,
                            Lanes* demixing);
   void (*low_rank_fit)(Products products, const Lanes* row, LowRankModel model);
+
+  // FastMNMF. Sums are [numerator, denominator] for each activation or gain, and are added to.
+  void (*joint_project)(Products products, const JointModel& model, Lanes* demixing);
+  void (*joint_fit)(Products products, const JointModel& model, const Lanes* demixing,
+                    bool accelerate, Lanes* activation_sums, Lanes* gain_sums);
+  // outputs: [frame][output], complex. images: [frame][source], at one row of the colouring.
+  void (*joint_images)(const JointModel& model, int channels, const Lanes* outputs,
+                       const Lanes* demixing, const Lanes* colouring_row, Lanes* images);
 
   // powers: [source][frame], each source scaled to a mean of one.
   void (*relative_powers)(Products products, const Lanes* demixing, Lanes* powers);

@@ -15,8 +15,9 @@ constexpr float kSilentPower = 1e-30f;    // where all frames are silent
 
 Auxiva::Auxiva(const Spectra& spectra, int sources, const Complex* start, bool gaussian,
                const Options& options)
-    : VectorIca(spectra, sources, start, options, 1), gaussian_(gaussian) {
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
+    : VectorIca(spectra, sources, start, options, std::size_t{1} * sources * spectra.frames),
+      gaussian_(gaussian) {
+  sum_over_bins([&](int tile, int, Products products, Lanes* sums) {
     bins_.kernels.add_powers(products, sources, bins_.demixing(tile), sums);
   });
 }
@@ -32,7 +33,7 @@ void Auxiva::iterate() {
       own = 0.5f / own.sqrt();
     }
   }
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
+  sum_over_bins([&](int tile, int, Products products, Lanes* sums) {
     bins_.kernels.iva_round(products, sources, weights.data(), bins_.demixing(tile));
     bins_.kernels.add_powers(products, sources, bins_.demixing(tile), sums);
   });

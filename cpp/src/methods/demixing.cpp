@@ -75,8 +75,13 @@ void Demixing::fit(int slots, Workers& workers) {
 // Outputs to spare soak up noise, so the count is decided after the estimate, even if it is known.
 Matrices Demixing::find_sources(const Spectra& spectra, Workers& workers) const {
   const auto ica = run_pairwise_ica(spectra, settings_, tuning_, workers);
+  // The count looks for onsets between frames that lie a quarter of a window apart.
+  const int step = std::max(1, settings_.window_length / (4 * settings_.hop_length));
+  Spectra spaced = spectra;
+  spaced.frames = ceil_div(spectra.frames, step);
+  spaced.frame_stride *= step;
   const auto choose = [&] {
-    return dominant_outputs(spectra, ica->matrices(), settings_.sample_rate, count_);
+    return dominant_outputs(spaced, ica->matrices(), settings_.sample_rate, count_);
   };
   if (count_.least == settings_.n_sources ||
       static_cast<int>(choose().size()) == settings_.n_sources)

@@ -8,7 +8,8 @@ namespace mbica::detail {
 
 Ilrma::Ilrma(const Spectra& spectra, int sources, const Complex* start, int components,
              const Options& options)
-    : VectorIca(spectra, sources, start, options, 2 * components),
+    : VectorIca(spectra, sources, start, options,
+                std::size_t{2} * sources * spectra.frames * components),
       components_(components),
       bases_(bins_.tiling.tiles(), sources * components),
       activations_(totals_.size() / 2) {
@@ -17,7 +18,7 @@ Ilrma::Ilrma(const Spectra& spectra, int sources, const Complex* start, int comp
   // A nearly flat model makes the first rounds like IVA's, which keeps the bins in one order.
   for (Lanes& basis : bases_) std::fill_n(basis.lane, kLanes, 1.0f);
   std::generate(activations_.begin(), activations_.end(), draw);
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
+  sum_over_bins([&](int tile, int, Products products, Lanes* sums) {
     bins_.kernels.normalise_rows(sources, products.size, bins_.demixing(tile));
     fit(tile, products, sums);
   });
@@ -36,11 +37,8 @@ void Ilrma::fit(int tile, Products products, Lanes* sums) {
 }
 
 void Ilrma::iterate() {
-  for (std::size_t i = 0; i < activations_.size(); ++i) {
-    activations_[i] =
-        std::max(kLeastFactor, activations_[i] * std::sqrt(totals_[2 * i] / totals_[2 * i + 1]));
-  }
-  sum_over_bins([&](int tile, Products products, Lanes* sums) {
+  update_factors(activations_);
+  sum_over_bins([&](int tile, int, Products products, Lanes* sums) {
     for (int n = 0; n < shape().sources; ++n) {
       bins_.kernels.low_rank_project(products, shape().sources, n, model(tile, n, sums),
                                      bins_.demixing(tile));

@@ -45,9 +45,7 @@ void PairwiseIca::append_alignment() {
 }
 
 void PairwiseIca::append_refinement(bool then_describe) {
-  for_tiles(kLight, [this](int tile, int) {
-    bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
-  });
+  for_tiles(kLight, [this](int tile, int) { measure_powers(tile); });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
   for_tiles(then_describe ? kDescribing : kRefining, [this, then_describe](int tile, int worker) {
     bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
@@ -61,6 +59,11 @@ Products PairwiseIca::centre_products(int tile) const {
 }
 
 Lanes* PairwiseIca::powers(int tile) { return powers_[tile + kNeighbours]; }
+
+const Lanes* PairwiseIca::measure_powers(int tile) {
+  bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
+  return powers(tile);
+}
 
 // Lateral bins feed this step alone. Later ones share a source model between bins instead.
 void PairwiseIca::separate_bins(int tile, int worker) {

@@ -32,6 +32,8 @@ class PairwiseIca {
   std::vector<Step> refining_steps() const {
     return {steps_.begin() + first_refining_, steps_.end()};
   }
+  // Of the tile's outputs as they stand: [source][frame], against each one's mean.
+  const Lanes* measure_powers(int tile);
   // Complete after the last step.
   Matrices& matrices() { return matrices_; }
 

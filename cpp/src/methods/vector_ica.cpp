@@ -11,11 +11,11 @@ constexpr int kPartialSums = 8;  // and so the most threads that a round can use
 }  // namespace
 
 VectorIca::VectorIca(const Spectra& spectra, int sources, const Complex* start,
-                     const Options& options, int sums_per_frame)
+                     const Options& options, std::size_t sums)
     : workers_(options, std::size_t{1} * spectra.frames * spectra.bins),
       bins_({spectra.frames, spectra.bins, spectra.channels, sources}, spectra.channels,
             select_bins(0, 1), workers_.count()),
-      totals_(std::size_t{1} * sources * spectra.frames * sums_per_frame),
+      totals_(sums),
       products_(bins_.tiling.tiles(), bins_.product_lanes()),
       partial_sums_(kPartialSums, totals_.size()) {
   const int entries = sources * spectra.channels;
@@ -39,14 +39,14 @@ VectorIca::VectorIca(const Spectra& spectra, int sources, const Complex* start,
                 }});
 }
 
-void VectorIca::sum_over_bins(const std::function<void(int, Products, Lanes*)>& body) {
+void VectorIca::sum_over_bins(const std::function<void(int, int, Products, Lanes*)>& body) {
   const int tiles = bins_.tiling.tiles();
   workers_.run({kPartialSums, [&](int job, int worker) {
                   std::fill_n(partial_sums_[job], totals_.size(), Lanes{});
                   for (int tile = job * tiles / kPartialSums;
                        tile < (job + 1) * tiles / kPartialSums; ++tile) {
                     workers_.checkpoint(worker);
-                    body(tile, {products_[tile], shape().frames, shape().channels},
+                    body(tile, worker, {products_[tile], shape().frames, shape().channels},
                          partial_sums_[job]);
                   }
                 }});
@@ -56,6 +56,12 @@ void VectorIca::sum_over_bins(const std::function<void(int, Products, Lanes*)>& 
     for (int job = 0; job < kPartialSums; ++job) sum += Vector::Map(partial_sums_[job][i].lane);
     totals_[i] = sum.sum();
   }
+}
+
+void VectorIca::update_factors(std::vector<float>& factors) const {
+  for (std::size_t i = 0; i < factors.size(); ++i)
+    factors[i] =
+        std::max(kLeastFactor, factors[i] * std::sqrt(totals_[2 * i] / totals_[2 * i + 1]));
 }
 
 void VectorIca::write(Complex* demixing, Complex* gains) {

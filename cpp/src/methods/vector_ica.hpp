@@ -25,11 +25,13 @@ class VectorIca {
  protected:
   // start: [bin][source][channel].
   VectorIca(const Spectra& spectra, int sources, const Complex* start, const Options& options,
-            int sums_per_frame);
+            std::size_t sums);
 
-  // Calls body(tile, its products, sums) for all tiles, and totals what they add to
-  // sums[source][frame][sums_per_frame], in an order that no thread count changes.
-  void sum_over_bins(const std::function<void(int, Products, Lanes*)>& body);
+  // Calls body(tile, worker, its products, sums) for all tiles, and totals what they add to
+  // the sums, in an order that no thread count changes.
+  void sum_over_bins(const std::function<void(int, int, Products, Lanes*)>& body);
+  // The multiplicative update, from the first totals: a numerator and a denominator for each.
+  void update_factors(std::vector<float>& factors) const;
 
   Workers workers_;
   BinMatrices bins_;

@@ -14,7 +14,10 @@ constexpr float kLeakageMargin = 8;
 constexpr float kResidualMargin = 4;
 constexpr float kLeastVariance = 1e-15f;  // signals arrive at unit power
 constexpr float kAllNoise = 1e15f;        // far above any power
-constexpr float kSilentPower = 1e-9f;     // in a whole frame: only digital silence lies below
+// In a whole frame: what an offset or a filter's tail leaves in digital silence. A stream has any
+// level.
+constexpr float kSilentPower = 1e-9f, kLiveSilentPower = 1e-20f;
+constexpr int kOffsetBins = 8;  // that an offset reaches
 
 // Against 1 for a point's own power.
 constexpr float kNextBinWeight = 0.5f;
@@ -64,7 +67,6 @@ void Wiener::reset() {
   std::fill(noise_.begin(), noise_.end(), Lanes{});
   std::fill(spills_.begin(), spills_.end(), Lanes{});
   std::fill(variances_.begin(), variances_.end(), Lanes{});
-  last_slot_ = 0;
   for (int band = 0; band < bands(); ++band) fit_band(band, 0, 0);
 }
 
@@ -76,18 +78,18 @@ void Wiener::observe(int slot, Frame frame, int worker) {
                              row);
     row[-1] = row[0];
     std::fill(row + bins_, row + bands() * kLanes + 1, row[bins_ - 1]);
-    total += Eigen::ArrayXf::Map(row + 2, bins_ - 2).sum();
+    total += Eigen::ArrayXf::Map(row, bins_).tail(bins_ - std::min(kOffsetBins, bins_ / 2)).sum();
     for (int band = 0; band < bands(); ++band) {
       const auto at = [&](int offset) { return LaneArray::Map(row + band * kLanes + offset); };
       array_of(powers(band, part)[slot]) = at(0);
       if (part == sources_) continue;
       array_of(variances_[band][part * slots_ + slot]) =
           (at(0) + kNextBinWeight * (at(-1) + at(1))) / (1 + 2 * kNextBinWeight) + kLeastVariance;
-      if (timing_ == Timing::kLive) follow(band, part, slot, last_slot_);
+      if (timing_ == Timing::kLive) follow(band, part, slot, (slot + slots_ - 1) % slots_);
     }
   }
-  sounds_[slot] = total > kSilentPower * bins_ * bins_;
-  if (timing_ == Timing::kLive) last_slot_ = slot;
+  sounds_[slot] =
+      total > (timing_ == Timing::kLive ? kLiveSilentPower : kSilentPower) * bins_ * bins_;
 }
 
 void Wiener::follow(int band, int source, int slot, int previous) {
@@ -103,7 +105,10 @@ void Wiener::follow(int band, int source, int slot, int previous) {
 // sound too, which shows in a level that keeps falling instead of resting on a floor.
 void Wiener::find_noise(int band, int part, int worker) {
   float *levels = scratch_[worker], *sorted = levels + slots_;
-  const Lanes* own = powers(band, part);
+  Lanes* own = powers(band, part);
+  for (int t = 0; t < slots_; ++t) {
+    if (!sounds_[t]) own[t] = {};
+  }
   kernels_.band_levels(own, static_cast<int>(slots_), levels);
   float* end = sorted;
   for (int t = 0; t < slots_; ++t) {

@@ -54,7 +54,6 @@ class Wiener : public Stage {
   int bins_, parts_, sources_, channels_;
   Room room_;
   std::ptrdiff_t slots_;
-  int last_slot_ = 0;
   Rows<Lanes> powers_, variances_, spills_, leakage_, noise_;  // by band
   Rows<float> swells_;                                         // by band
   std::vector<WienerBand> bands_;

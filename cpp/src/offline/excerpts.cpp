@@ -6,6 +6,23 @@ namespace mbica::detail {
 namespace {
 
 constexpr std::int64_t kMostBlocks = 26, kLeastBlocks = 3;  // for each place: 10 s and 1 s
+constexpr int kPauseBlocks = 8;
+constexpr float kPauseAgeing = 1.5f;  // in power, for each segment: the noise may change
+
+// A hard edge would be a click from nowhere. The fade leaves any offset alone.
+Backlog faded_copy(const Backlog& backlog, int channels, std::int64_t start, std::int64_t end,
+                   int edge) {
+  const Eigen::ArrayXf fade = make_window(Window::kSine, 2 * edge).square();
+  Backlog copy(channels);
+  copy.append(backlog, start, end);
+  for (int c = 0; c < channels; ++c) {
+    auto samples = Eigen::ArrayXf::Map(copy.row(c, 0), copy.samples());
+    const float offset = samples.mean();
+    samples.head(edge) = offset + (samples.head(edge) - offset) * fade.head(edge);
+    samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
+  }
+  return copy;
+}
 
 int count_talkers(const Guide& guide) {
   return *std::max_element(guide.talkers.begin(), guide.talkers.end()) + 1;
@@ -46,6 +63,7 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
   GuidedSegment segment{Backlog(channels_), 0, {}};
   Guide& guide = segment.guide;
   const std::vector<int> places = places_for(first, last);
+  for (const Pause& pause : pauses_) segment.sound.append(pause.sound, 0, block_samples_);
   for (const int place : places) {
     for (const Backlog& excerpt : kept_[place]) {
       guide.solos.push_back(
@@ -67,23 +85,32 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
   return segment;
 }
 
+void Excerpts::remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last) {
+  for (Pause& pause : pauses_) pause.power *= kPauseAgeing;
+  for (std::int64_t start = first; start + block_samples_ <= last; start += block_samples_) {
+    float power = 0;
+    for (int c = 0; c < channels_; ++c) {
+      const auto samples = Eigen::ArrayXf::Map(backlog.row(c, start), block_samples_);
+      power += (samples - samples.mean()).square().mean();
+    }
+    const auto place = std::find_if(pauses_.begin(), pauses_.end(),
+                                    [&](const Pause& pause) { return power < pause.power; });
+    if (power == 0 || place - pauses_.begin() == kPauseBlocks) continue;
+    pauses_.insert(
+        place, {faded_copy(backlog, channels_, start, start + block_samples_, block_samples_ / 16),
+                power});
+    if (pauses_.size() > kPauseBlocks) pauses_.pop_back();
+  }
+}
+
 void Excerpts::remember(const Backlog& backlog, std::int64_t first, std::int64_t last) {
-  const Eigen::ArrayXf fade = make_window(Window::kSine, block_samples_ / 2).square();
-  const auto edge = fade.size() / 2;
+  remember_pauses(backlog, first, last);
   for (const Solo& solo : guide_.solos) {
     const std::int64_t end = std::min(solo.end, last),
                        start = std::max({solo.start, first, end - samples_each_});
     if (end - start < kLeastBlocks * block_samples_) continue;
     std::deque<Backlog>& kept = kept_[solo.place];
-    Backlog& excerpt = kept.emplace_back(channels_);
-    excerpt.append(backlog, start, end);
-    // A hard edge would be a click from nowhere. The fade leaves any offset alone.
-    for (int c = 0; c < channels_; ++c) {
-      auto samples = Eigen::ArrayXf::Map(excerpt.row(c, 0), excerpt.samples());
-      const float offset = samples.mean();
-      samples.head(edge) = offset + (samples.head(edge) - offset) * fade.head(edge);
-      samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
-    }
+    kept.push_back(faded_copy(backlog, channels_, start, end, block_samples_ / 4));
     std::int64_t total = 0;
     for (const Backlog& one : kept) total += one.samples();
     for (; total > samples_each_; kept.pop_front()) total -= kept.front().samples();

@@ -115,8 +115,10 @@ std::optional<Segment> Segmenter::next() {
   for (const int c : with_role(roles_in(position_, position_ + 1), Role::kMicrophone))
     signals.push_back(backlog_.row(c, position_));
   const std::int64_t start = position_, end = position_ = choose_end(signals, needed - start);
-  const std::int64_t first = std::max<std::int64_t>(0, start - context),
-                     last = std::min(findings_.samples, end + context);
+  const std::int64_t first = std::max<std::int64_t>(0, start - context);
+  // A segment that an outage cuts short learns its talkers from what follows.
+  const std::int64_t last = std::min(
+      findings_.samples, std::max(end, conversation_ ? start + usual_samples_ : 0) + context);
 
   std::optional<GuidedSegment> guided;
   if (excerpts_) guided = excerpts_->compose(backlog_, first, last);
@@ -129,7 +131,13 @@ std::optional<Segment> Segmenter::next() {
                   end,
                   (guided ? guided->lead : 0) + start - first,
                   {}};
-  if (excerpts_) excerpts_->remember(backlog_, start, end);
+  // Sound from while a microphone is out would mislead once it is back.
+  const bool lacks_one =
+      std::any_of(findings_.outages.begin(), findings_.outages.end(), [&](const Outage& outage) {
+        return outage.start * block_samples_ < end && start < outage.end * block_samples_ &&
+               outage.end * block_samples_ < findings_.samples;
+      });
+  if (excerpts_ && !lacks_one) excerpts_->remember(backlog_, start, end);
   backlog_.drop_before(end - context);
 
   const std::size_t usable = segment.separation->recording().usable().size();

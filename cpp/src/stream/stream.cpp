@@ -1,13 +1,12 @@
-// A stream filters with a window several times as long as its latency. Each hop, it filters the
-// latest long frame, and keeps only a short piece near the end: the filters may reach far into the
-// past, and need look only a little ahead. That piece is a frame of the Wiener stage.
+// A stream filters in time with the tracker's latest filters, and runs the Wiener stage on that.
 #include "mbica/stream.hpp"
 
 #include <cmath>
 
 #include "base/refusals.hpp"
 #include "input/restoration.hpp"
-#include "methods/wiener.hpp"
+#include "stream/meters.hpp"
+#include "stream/postfilter.hpp"
 #include "stream/tracker.hpp"
 
 namespace mbica {
@@ -15,179 +14,152 @@ namespace {
 
 using namespace detail;
 
-constexpr double kLatencySeconds = 0.128;
-constexpr double kFilterSeconds = 0.384;
-constexpr int kHopsPerFrame = 3;         // between the frames that are remembered
-constexpr int kWienerMemory = 96;        // such frames: three seconds
 constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
+constexpr float kLeastOffset = 1e-20f;   // or it would decay into slow, subnormal numbers
+constexpr double kOffsetSeconds = 0.1;
 
-// Rises over the past, is flat over the piece that is kept, and falls over the look-ahead.
-Eigen::ArrayXf lopsided_window(int length, int kept, int lookahead) {
-  const int past = length - kept - lookahead;
-  Eigen::ArrayXf window = Eigen::ArrayXf::Ones(length);
-  window.head(past) = make_window(Window::kSine, 2 * past).head(past);
-  window.tail(lookahead) = make_window(Window::kSine, 2 * lookahead).tail(lookahead);
-  return window;
-}
+using Sample = Eigen::Array<float, 1, Eigen::Dynamic, Eigen::RowMajor, 1, kMaxStreamChannels>;
 
-void shift_up(Eigen::ArrayXXf& columns, int rows) {
-  for (auto column : columns.colwise()) {
-    std::copy(column.data() + rows, column.data() + column.size(), column.data());
-    column.tail(rows).setZero();
-  }
+float approach(float value, bool one, int hops) {
+  return std::clamp(value + (one ? 1.0f : -1.0f) / hops, 0.0f, 1.0f);
 }
 
 }  // namespace
 
 class Stream::State {
  public:
-  State(int sample_rate, int channel_count, int source_count)
-      : channels(channel_count),
+  State(const StreamTiming& stream_timing, int channel_count, int source_count)
+      : timing(stream_timing),
+        channels(channel_count),
         sources(source_count),
-        latency(static_cast<int>(kLatencySeconds * sample_rate)),
-        parts_(sources + (sources < channels)),
-        long_length_(fft_length(kFilterSeconds * sample_rate)),
-        short_length_(fft_length(kWienerSeconds * sample_rate)),
-        hop_(short_length_ / 2),
-        long_fft_(long_length_),
-        short_fft_(short_length_),
-        scratch_(long_fft_.make_scratch()),
-        short_scratch_(short_fft_.make_scratch()),
-        long_window_(lopsided_window(long_length_, short_length_, latency - short_length_)),
-        short_window_(make_window(Window::kSine, short_length_)),
-        flat_window_(Eigen::ArrayXf::Ones(long_length_)),
-        long_frame_(long_length_),
-        frames_(short_length_, sources),
-        tracker_(sample_rate, channels, sources, long_length_, kHopsPerFrame * hop_),
-        wiener_(Wiener::Timing::kLive, short_fft_.bins(), {sources, sources < channels}, 1,
-                {0.05f, 0}, kWienerMemory, 1),
-        recent_(long_length_, channels),
-        pending_(short_length_, sources),
-        long_spectra_(long_fft_.bins(), channels + 1),
-        part_spectra_(short_fft_.bins(), parts_),
-        source_spectra_(short_fft_.bins(), sources) {
+        offset_rate_(1 / (kOffsetSeconds * timing.sample_rate)),
+        meters_(timing, channels),
+        convolver_(timing, channels, sources),
+        tracker_(timing, channels, sources, convolver_),
+        postfilter_(timing, {sources, sources < channels}),
+        raw_(timing.latency, channels),
+        centred_(tracker_.span(), channels),
+        linear_(timing.wiener_length, sources),
+        sine_(make_window(Window::kSine, timing.kept)),
+        parts_(timing.wiener_length, sources + (sources < channels)),
+        pending_(timing.kept, sources),
+        microphones_(channels, sources) {
     reset();
   }
 
   void reset() {
     forget_samples();
+    meters_.reset();
     tracker_.reset();
-    wiener_.reset();
-    hops_ = wiener_frames_ = 0;
+    postfilter_.reset();
+    microphones_.setZero().row(0).setOnes();
+    sharing_ = 1;
   }
 
   void forget_samples() {
-    recent_.setZero();
+    for (SampleRing* ring : {&raw_, &centred_, &linear_}) ring->clear();
+    convolver_.forget_samples();
+    offsets_.setZero(channels);
     pending_.setZero();
     filled_ = 0;
-    lead_in_ = latency;
+    lead_in_ = timing.latency;
   }
 
   // Takes sample `i` of the block, or silence if there is no block.
   void step(const Input* block, const Output& output, std::size_t i) {
-    if (block) {
-      auto sample = recent_.row(long_length_ - hop_ + filled_);
-      for (int m = 0; m < channels; ++m) sample[m] = (*block)(i, m);
-      if (!(sample.abs() <= kLargestSample).all()) sample.setZero();
-      tracker_.tick();
-    }
+    Sample sample = Sample::Zero(channels);
+    for (int m = 0; block && m < channels; ++m) sample[m] = (*block)(i, m);
+    if (!(sample.abs() <= kLargestSample).all()) sample.setZero();
+    raw_.push(sample);
+    offsets_ += offset_rate_ * (sample - offsets_);
+    centred_.push(sample -= offsets_);
+    if (block) tracker_.tick(centred_);
+
     for (int n = 0; n < sources; ++n) output(i, n) = lead_in_ > 0 ? 0 : pending_(filled_, n);
     lead_in_ -= lead_in_ > 0;
-    if (++filled_ < hop_) return;
-
-    if (block && ++hops_ % kHopsPerFrame == 0) tracker_.observe(recent_);
-    shift_up(pending_, hop_);
-    filter_linearly();
-    add_wiener_frame();
-    shift_up(recent_, hop_);
+    if (++filled_ < timing.hop) return;
     filled_ = 0;
+    pending_.topRows(timing.hop) = pending_.bottomRows(timing.hop);
+    pending_.bottomRows(timing.hop).setZero();
+    offsets_ = (offsets_.abs() < kLeastOffset).select(0, offsets_);
+    follow_microphones();
+    add_within_bound(postfilter_.filter(linear_parts(), sharing_));
   }
 
-  const int channels, sources, latency;
+  const StreamTiming timing;
+  const int channels, sources;
 
  private:
-  template <class Frame>
-  auto kept_piece(const Frame& frame) const {
-    return frame.segment(long_length_ - latency, short_length_);
+  void follow_microphones() {
+    Targets& targets = tracker_.targets();
+    meters_.measure(raw_.last(timing.hop));
+    targets.set_first_microphone(meters_.first_live_microphone());
+    bool shared = true;
+    for (int n = 0; n < sources; ++n) {
+      for (int m = 0; m < channels; ++m)
+        microphones_(m, n) =
+            approach(microphones_(m, n), m == targets.microphone(n), timing.fade_hops);
+      microphones_.col(n) /= microphones_.col(n).sum();
+      shared = shared && targets.microphone(n) == targets.microphone(0);
+    }
+    sharing_ = approach(sharing_, shared, timing.fade_hops);
   }
 
-  void filter_linearly() {
-    for (int m = 0; m < channels; ++m) {
-      long_frame_ = recent_.col(m) - recent_.col(m).mean();
-      long_fft_.forward(long_frame_.data(), long_window_.data(), &long_spectra_(0, m), scratch_);
-    }
-    const float offset_share = recent_.col(0).mean() / sources;
-    auto image = long_spectra_.col(channels);
-    const auto transform_part = [&](const auto& frame, int part) {
-      short_fft_.forward(kept_piece(frame).data(), short_window_.data(), &part_spectra_(0, part),
-                         short_scratch_);
-    };
-    for (int part = 0; part < parts_ - 1; ++part) {
-      image.setZero();
-      for (int m = 0; m < channels; ++m) image += tracker_.filter(part, m) * long_spectra_.col(m);
-      long_frame_.setConstant(offset_share);
-      long_fft_.add_inverse(image.data(), flat_window_.data(), long_frame_.data(), scratch_);
-      transform_part(long_frame_, part);
-    }
-    transform_part(recent_.col(0), parts_ - 1);
-    for (int part = 0; part < parts_ - 1; ++part)
-      part_spectra_.col(parts_ - 1) -= part_spectra_.col(part);
-  }
-
-  void add_wiener_frame() {
-    const int bins = short_fft_.bins();
-    const int slot = wiener_frames_++ % kWienerMemory;
-    wiener_.observe(slot, {part_spectra_.data(), bins}, 0);
-    for (int band = wiener_frames_ % 15; band < wiener_.bands(); band += 15)
-      wiener_.fit_band(band, std::min<std::int64_t>(wiener_frames_, kWienerMemory), 0);
-    wiener_.apply(slot, {part_spectra_.data(), bins}, {source_spectra_.data(), bins}, 0);
-
-    auto last = frames_.setZero().col(sources - 1);
-    last = short_window_.square() * kept_piece(recent_.col(0));
-    for (int n = 0; n < sources - 1; ++n) {
-      short_fft_.add_inverse(&source_spectra_(0, n), short_window_.data(), &frames_(0, n),
-                             short_scratch_);
-      last -= frames_.col(n);
-    }
-    add_within_bound();
+  // At one microphone, the parts add up to its sound: the last takes what the filters leave.
+  const Eigen::ArrayXXf& linear_parts() {
+    linear_.push(convolver_.filter(centred_));
+    const auto filtered = linear_.last(timing.wiener_length);
+    const auto heard = centred_.last(timing.wiener_length, timing.lookahead);
+    auto last = parts_.col(parts_.cols() - 1);
+    last.setZero();
+    parts_.leftCols(sources) = filtered;
+    for (int n = 0; n < sources; ++n) last -= sharing_ * filtered.col(n);
+    for (int m = 0; m < channels; ++m) last += sharing_ * microphones_.row(m).mean() * heard.col(m);
+    return parts_;
   }
 
   // Filters that were learnt from other sound can have any gain. Where they show it, the outputs
   // fall back towards equal shares, and the further the wilder they are.
-  void add_within_bound() {
-    const auto share = short_window_.square() * kept_piece(recent_.col(0)) / sources;
-    const float peak = recent_.col(0).tail(2 * latency).abs().maxCoeff();
+  void add_within_bound(Eigen::Block<Eigen::ArrayXXf> frames) {
+    const auto raw = raw_.last(timing.kept, timing.lookahead),
+               centred = centred_.last(timing.kept, timing.lookahead);
+    for (int n = 0; n < sources; ++n) {
+      for (int m = 0; m < channels; ++m) {
+        if (microphones_(m, n) == 0) continue;
+        const auto share = microphones_(m, n) / sources * sine_.square();
+        frames.col(n) -= share * centred.col(m);
+        pending_.col(n) += share * raw.col(m);
+      }
+    }
     // Two sine windows add up to at most the root of two.
-    const float allowed = (kLargestGain / std::sqrt(2.0f) - 1.0f / sources) * peak;
-    for (auto frame : frames_.colwise()) frame -= share;
-    const float excess = (frames_.colwise() / short_window_).abs().maxCoeff<Eigen::PropagateNaN>();
-    for (auto frame : pending_.colwise()) frame += share;
+    const float allowed = (kLargestGain - 1.0f / sources) / std::sqrt(2.0f) * meters_.recent_peak();
+    const float excess = (frames.colwise() / sine_).abs().maxCoeff<Eigen::PropagateNaN>();
     if (excess <= allowed) {
-      pending_ += frames_;
+      pending_ += frames;
     } else if (std::isfinite(excess)) {
-      pending_ += frames_ * std::pow(allowed / excess, 2.0f);
+      pending_ += frames * std::pow(allowed / excess, 2.0f);
     }
   }
 
-  const int parts_, long_length_, short_length_, hop_;
-  Fft long_fft_, short_fft_;
-  Fft::Scratch scratch_, short_scratch_;
-  const Eigen::ArrayXf long_window_, short_window_, flat_window_;
-  Eigen::ArrayXf long_frame_;
-  Eigen::ArrayXXf frames_;
+  const float offset_rate_;
+  Meters meters_;
+  Convolver convolver_;
   Tracker tracker_;
-  Wiener wiener_;
-  Eigen::ArrayXXf recent_;   // input; its last hop is being filled
-  Eigen::ArrayXXf pending_;  // output; its first hop is complete
-  Eigen::ArrayXXcf long_spectra_, part_spectra_, source_spectra_;
+  Postfilter postfilter_;
+  SampleRing raw_, centred_, linear_;
+  const Eigen::ArrayXf sine_;
+  Eigen::ArrayXXf parts_;
+  Eigen::ArrayXXf pending_;      // output; its first hop is complete
+  Eigen::ArrayXXf microphones_;  // (channels x sources): ones and zeros, except during a fade
+  float sharing_;                // one while all outputs are at the same microphone
+  Sample offsets_;
   int filled_, lead_in_;
-  std::int64_t hops_, wiener_frames_;
 };
 
-Stream::Stream(int sample_rate, int channels, std::optional<int> n_sources) {
+Stream::Stream(int sample_rate, int channels, std::optional<int> n_sources, double latency_s) {
   check_sample_rate(sample_rate);
   check_range("{channels}", channels, 2, kMaxStreamChannels);
-  state_ = std::make_unique<State>(sample_rate, channels,
+  state_ = std::make_unique<State>(StreamTiming(sample_rate, latency_s), channels,
                                    one_per_channel_unless(n_sources, channels, kMaxStreamSources));
 }
 
@@ -197,7 +169,7 @@ Stream::~Stream() = default;
 
 int Stream::channels() const noexcept { return state_->channels; }
 int Stream::n_sources() const noexcept { return state_->sources; }
-int Stream::latency() const noexcept { return state_->latency; }
+int Stream::latency() const noexcept { return state_->timing.latency; }
 
 bool Stream::process(Input block, Output sources) noexcept {
   if (block.channels() != channels() || sources.channels() != n_sources()) return false;

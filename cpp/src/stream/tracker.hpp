@@ -1,50 +1,53 @@
 #pragma once
 
-#include "dsp/fft.hpp"
-#include "dsp/framing.hpp"
-#include "methods/pairwise_ica.hpp"
+#include "stream/causal_fit.hpp"
+#include "stream/convolver.hpp"
+#include "stream/history.hpp"
+#include "stream/targets.hpp"
 
 namespace mbica::detail {
 
-// Keeps a stream's filters up to date. It runs the offline estimator over and over on the last few
-// seconds of sound, a job at a time, and blends each result in under the outputs' present order.
+// Keeps a stream's filters up to date. It runs one list of steps over and over, a job at a time:
+// take in the newest frames, run the offline ICA on the history, and make its filters causal.
+//
+// A cycle has a fixed length, and its jobs fall due by the samples that have passed, so the last
+// runs on its last sample. Only its own steps change the history.
 class Tracker {
  public:
-  Tracker(int sample_rate, int channels, int sources, int window_length, int frame_hop);
+  Tracker(const StreamTiming& timing, int channels, int sources, Convolver& convolver);
 
   void reset();
+  int span() const { return fft_.length() + 2 * cycle_samples_; }  // of the input that it reads
+  // Call for each sample, once that is in the ring.
+  void tick(const SampleRing& input);
 
-  // Call every frame_hop samples. recent: (window_length x channels).
-  void observe(const Eigen::ArrayXXf& recent);
-
-  // Call once per sample: it runs the jobs that have fallen due.
-  void tick() {
-    if (step_ == ica_.steps().size()) return;
-    for (credit_ += jobs_per_cycle_; credit_ >= samples_per_cycle_; credit_ -= samples_per_cycle_)
-      run_job();
-  }
-
-  // Takes a channel's spectrum to its share of a source's image at the first microphone.
-  auto filter(int source, int channel) const { return filters_.col(source * channels_ + channel); }
+  Targets& targets() { return targets_; }
 
  private:
-  bool is_worth_keeping(float peak);
-  void run_job();
-  void adopt(const Matrices& matrices);
+  static constexpr int kFramesPerCycle = 4;
 
-  int channels_, sources_, capacity_;
+  auto frame(int number) const {
+    return input_->last(fft_.length(), elapsed_ + (kFramesPerCycle - 1 - number) * frame_hop_);
+  }
+  void append_intake();
+  void prepare_filter(int number);
+
+  int channels_, sources_, frame_hop_, cycle_samples_;
   Fft fft_;
   Fft::Scratch scratch_;
-  Eigen::ArrayXf window_, centred_;
-  Rows<std::complex<float>> history_;  // a ring of frames: [channel][bin]
+  Eigen::ArrayXf window_;
+  History history_;
   PairwiseIca ica_;
-  Eigen::ArrayXXcf filters_;
-  int jobs_per_cycle_ = 0, samples_per_cycle_;
+  Targets targets_;
+  CausalFit fit_;
+  Convolver& convolver_;
+  std::vector<Step> steps_;
+  std::int64_t jobs_ = 0;
 
-  int frames_, next_slot_, fresh_frames_, loud_frames_;
-  float level_db_;
-  std::size_t step_;
-  int job_, credit_;
+  const SampleRing* input_ = nullptr;
+  std::optional<int> slots_[kFramesPerCycle];
+  bool resting_;  // for the rest of this cycle
+  int first_microphone_, elapsed_, jobs_done_, step_, job_;
 };
 
 }  // namespace mbica::detail

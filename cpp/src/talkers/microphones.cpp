@@ -12,15 +12,17 @@ constexpr double kOwnDb = 4;
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
 
-Eigen::ArrayXXd decibels(const Eigen::ArrayXXd& ratios) {
-  return 10 * (ratios + std::numeric_limits<double>::min()).log10();
+template <class Ratios>
+auto decibels(const Ratios& ratios) {
+  return (10 * (ratios + std::numeric_limits<double>::min()).log10()).eval();
 }
 
-// How much better each microphone hears each source than it hears the average source.
-Eigen::ArrayXXd advantages_db(const Eigen::ArrayXXd& energies) {
-  const Eigen::ArrayXXd shares =
+}  // namespace
+
+SourceLevels advantages_db(const SourceLevels& energies) {
+  const SourceLevels shares =
       energies.rowwise() / (energies.colwise().sum() + std::numeric_limits<double>::min());
-  Eigen::ArrayXXd levels_db = Eigen::ArrayXXd::Zero(shares.rows(), shares.cols());
+  SourceLevels levels_db = SourceLevels::Zero(shares.rows(), shares.cols());
   int heard = 0;
   for (int n = 0; n < shares.rows(); ++n) {
     const double best = shares.row(n).maxCoeff();
@@ -29,11 +31,9 @@ Eigen::ArrayXXd advantages_db(const Eigen::ArrayXXd& energies) {
   return levels_db.rowwise() - levels_db.colwise().sum() / std::max(1, heard);
 }
 
-}  // namespace
-
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
                                                  const Eigen::ArrayXd& noise) {
-  const Eigen::ArrayXXd advantages = advantages_db(energies);
+  const SourceLevels advantages = advantages_db(energies);
   std::vector<MicrophoneChoice> choices;
   for (int n = 0; n < energies.rows(); ++n) {
     const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);

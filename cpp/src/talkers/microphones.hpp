@@ -3,7 +3,16 @@
 #include <Eigen/Core>
 #include <vector>
 
+#include "mbica/options.hpp"
+
 namespace mbica::detail {
+
+// (sources x microphones), and never on the heap.
+using SourceLevels =
+    Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMaxSources, kMaxChannels>;
+
+// How much better each microphone hears each source than it hears the average source.
+SourceLevels advantages_db(const SourceLevels& energies);
 
 struct MicrophoneChoice {
   int microphone;

@@ -1,5 +1,6 @@
 #include "talkers/places.hpp"
 
+#include <bitset>
 #include <map>
 
 namespace mbica::detail {
@@ -26,7 +27,7 @@ float median_evidence(const std::vector<BlockDirections>& blocks) {
 
 unsigned commonest_live(const std::vector<BlockDirections>& blocks) {
   std::map<unsigned, int> counts;
-  for (const BlockDirections& block : blocks) ++counts[block.live];
+  for (const BlockDirections& block : blocks) counts[block.live] += block.evidence > 0;
   return std::max_element(counts.begin(), counts.end(),
                           [](auto a, auto b) { return a.second < b.second; })
       ->first;
@@ -39,6 +40,11 @@ Places::Places(int sample_rate, int channels, std::optional<int> wanted)
 
 void Places::add(std::vector<BlockDirections> blocks) {
   if (blocks.empty()) return;
+  for (BlockDirections& block : blocks) {
+    // One microphone shows no direction.
+    if (std::bitset<kMostDirectionChannels>(block.live & ((1u << channels_) - 1)).count() < 2)
+      block.evidence = 0;
+  }
   usual_evidence_ = std::max(usual_evidence_, median_evidence(blocks));
   const std::size_t known = examples_.size();
   // Blocks compare on the microphones that all of them have, so a short outage is left out.

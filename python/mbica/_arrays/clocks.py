@@ -2,8 +2,8 @@
 
 The offset comes from the onsets in a few bands, to a hundredth of a second. Drift turns the phase
 between two tracks at a rate proportional to frequency, so the right one is that under which the
-phases in each bin bunch up most tightly. Each talker has a bunch of their own, so a change of talker
-is not taken for drift.
+phases in each bin bunch up most tightly. Each talker has a bunch of their own, so a change of
+talker is not taken for drift.
 """
 
 import tempfile

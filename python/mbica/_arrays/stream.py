@@ -11,14 +11,23 @@ from .inputs import Samples, as_int, as_optional_int, as_samples
 class Stream:
     """Separates two to four sources as the samples arrive.
 
-    The output does not depend on how the input is cut into blocks.
+    The output does not depend on how the input is cut into blocks. It is at most `latency_s`
+    late, which may be anything from 0.004 up.
     """
 
-    def __init__(self, sample_rate: int, channels: int = 2, n_sources: int | None = None) -> None:
+    def __init__(
+        self,
+        sample_rate: int,
+        channels: int = 2,
+        n_sources: int | None = None,
+        *,
+        latency_s: float = 0.128,
+    ) -> None:
         self._stream = _core.Stream(
             as_int("sample_rate", sample_rate),
             as_int("channels", channels),
             as_optional_int("n_sources", n_sources),
+            float(latency_s),
         )
         self._lock = threading.Lock()  # the core runs without the GIL
 
@@ -36,8 +45,9 @@ class Stream:
         return self._stream.latency
 
     def process(self, block: ArrayLike) -> Samples:
-        """(n, channels) in, (sources, n) out: each source as the first microphone heard it.
+        """(n, channels) in, (sources, n) out.
 
+        A source is as the first live microphone heard it, or its own if it has one.
         Samples that are not finite count as silence.
         """
         samples = as_samples(block)

@@ -102,7 +102,7 @@ class Task:
             return self._outcome(
                 writer.finish(summary),
                 notes=[
-                    note.message for note in audio.notes + [*map(Note._from_core, summary.notes)]
+                    note.message for note in [*audio.notes, *map(Note._from_core, summary.notes)]
                 ],
                 microphones=[audio.name_of(channel) for channel in summary.microphones],
                 left_out=writer.residual_energy / energy,

@@ -1,4 +1,4 @@
-"""Two synthetic talkers in a simulated room. README.md in this folder has the credits."""
+"""Synthetic talkers in a simulated room. README.md in this folder has the credits."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from .._files.reading import AudioFiles
 
 MIXTURE = Path(__file__).with_name("talk.flac")
 IMAGES = (MIXTURE.with_name("image1.flac"), MIXTURE.with_name("image2.flac"))
+MEETING = MIXTURE.with_name("meeting.flac")
+HOSTS = tuple(MIXTURE.with_name(f"host{number}.flac") for number in (1, 2, 3))
 
 
 class Example(NamedTuple):
