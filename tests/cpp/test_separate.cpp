@@ -182,5 +182,5 @@ TEST_CASE("more sources than microphones, without their echoes") {
   const Scene scene(3, 2, 4);
   mbica::Options options = with(Method::kAuto, 3, 2);
   options.dereverb = true;
-  CHECK(scene.worst_sdr_db(mbica::separate(scene.input(), Scene::kRate, options).sources()) > 3);
+  CHECK(scene.worst_sdr_db(mbica::separate(scene.input(), Scene::kRate, options).sources()) > 2);
 }

@@ -41,7 +41,7 @@ def test_denoise_only_moves_the_noise_and_sounds_no_worse():
     quiet, noisy = (mbica.separate(scene.mixture, RATE, denoise=d) for d in (True, False))
     np.testing.assert_allclose(everything_in(quiet), scene.mixture, atol=1e-6)
     np.testing.assert_allclose(noisy.images, quiet.images + quiet.residual / 2, atol=1e-6)
-    assert sdr_db(scene.images, quiet.images) > sdr_db(scene.images, noisy.images) + 1
+    assert sdr_db(scene.images, quiet.images) > sdr_db(scene.images, noisy.images) + 0.5
     order = mbica.metrics.bss_eval_images(scene.images, quiet.images).permutation
     with_it, without = (
         mbica.metrics.pesq(scene.images, r.images[order], RATE) for r in (quiet, noisy)

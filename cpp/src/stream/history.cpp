@@ -93,26 +93,6 @@ void History::rate(int lanes) {
   }
 }
 
-// One minus the correlation of a source's bands, over the frames, with those of the nearest other.
-void History::compare_envelopes(int lanes) {
-  for (int n = 0; n < sources_; ++n) {
-    auto envelope = Eigen::ArrayXXf::Map(powers_[n * frames_].lane, kLanes, frames_);
-    envelope = envelope.sqrt().sqrt();
-    envelope.colwise() -= LaneArray(envelope.rowwise().mean());
-    envelope.colwise() /= LaneArray(envelope.square().rowwise().sum().sqrt() + kSilentRange);
-  }
-  const auto bands = [&](int n) {
-    return Eigen::ArrayXXf::Map(powers_[n * frames_].lane, kLanes, frames_).topRows(lanes);
-  };
-  for (int n = 0; n < sources_; ++n) {
-    presences_[n] = frames_ < kRecentFrames ? 0 : 1;  // a few frames can differ by chance
-    for (int other = 0; other < sources_; ++other) {
-      if (other != n)
-        presences_[n] = std::min(presences_[n], 1 - (bands(n) * bands(other)).sum() / lanes);
-    }
-  }
-}
-
 void History::forget_powers() {
   std::fill(powers_.begin(), powers_.end(), Lanes{});
   tiles_ = 0;
@@ -122,7 +102,6 @@ void History::forget_powers() {
 // that it has left.
 void History::choose_keepsakes(int lanes) {
   rate(lanes);
-  compare_envelopes(lanes);
   forget_powers();
   for (int n = 0; n < sources_; ++n) {
     const float best = ratings_.col(n).maxCoeff();

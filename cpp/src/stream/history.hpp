@@ -6,9 +6,6 @@
 
 namespace mbica::detail {
 
-// How unlike the others each source rises and falls, from 0 to 1.
-using Presences = std::array<float, kMaxStreamSources>;
-
 // The frames that a stream learns from: the last few seconds of sound, and for each source the
 // latest that show it clearly, however old. So a talker keeps a filter through any pause.
 class History {
@@ -28,12 +25,10 @@ class History {
   // lanes.
   void add_powers(const Lanes* powers);
   void choose_keepsakes(int lanes);
-  const Presences& presences() const { return presences_; }
 
  private:
   bool is_worth_keeping(float range);
   void rate(int lanes);
-  void compare_envelopes(int lanes);
   void forget_powers();
 
   int channels_, sources_, bins_;
@@ -43,7 +38,6 @@ class History {
   std::vector<std::int64_t> arrivals_;  // by slot, counted in frames
   std::vector<char> is_keepsake_;       // by slot
   int frames_, loud_frames_, tiles_;
-  Presences presences_{};
   std::int64_t admitted_;
   float level_db_;
 };

@@ -6,10 +6,7 @@ namespace {
 constexpr float kBlend = 0.4f;  // the weight of each new estimate
 // A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
 constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
-// An output with nobody in it holds the others' echoes: it is weak, and rises and falls with them.
-// A lone talker's stays below 0.55, and a second talker passes 0.6 within seconds.
-constexpr float kLeastPresence = 0.6f;
-constexpr double kMostSpareShare = 0.2;  // of the main output's energy
+constexpr double kAudibleShare = 1e-3;  // of the loudest source: a dead microphone is nobody's own
 constexpr int kComparedBins = 1536, kBinsInJob = 96;
 constexpr float kSilentPower = 1e-20f;
 
@@ -23,19 +20,16 @@ Targets::Targets(int channels, int sources, int bins)
 void Targets::reset() {
   filters_.setZero();
   for (int n = 0; n < sources_; ++n) filters_.col(n * channels_).setConstant(1.0f / sources_);
-  merged_ = filters_;
-  first_microphone_ = main_ = 0;
-  taken_ = spare_ = {};
+  first_microphone_ = 0;
   own_ = {};
   likeness_ = {};
   energies_.setZero(sources_, channels_);
 }
 
-void Targets::append_steps(const Matrices& estimate, const Presences& presences,
-                           std::vector<Step>& steps) {
+void Targets::append_steps(const Matrices& estimate, std::vector<Step>& steps) {
   steps.push_back(in_batches(std::min(estimate.bins, kComparedBins), kBinsInJob,
                              [this, &estimate](int bin, int) { compare(estimate, bin); }));
-  steps.push_back({1, [this, &presences](int, int) { decide(presences); }});
+  steps.push_back({1, [this](int, int) { decide(); }});
   steps.push_back({sources_ * channels_, [this, &estimate](int job, int) {
                      const int n = job / channels_, m = job % channels_;
                      const auto spectrum = [&](const auto& first) {
@@ -46,18 +40,6 @@ void Targets::append_steps(const Matrices& estimate, const Presences& presences,
                                           spectrum(estimate.demixing(0, order_[n], m)) -
                                       own);
                    }});
-  steps.push_back({channels_, [this](int channel, int) { merge(channel); }});
-}
-
-void Targets::merge(int channel) {
-  for (int n = 0; n < sources_; ++n)
-    merged_.col(n * channels_ + channel) = filters_.col(n * channels_ + channel);
-  for (int n = 0; n < sources_; ++n) {
-    if (!spare_[n]) continue;
-    auto own = merged_.col(n * channels_ + channel);
-    if (microphone(n) == microphone(main_)) merged_.col(main_ * channels_ + channel) += own;
-    own.setZero();
-  }
 }
 
 // Each new source goes to the output that it correlates with most. The sources have unit power,
@@ -79,19 +61,16 @@ void Targets::compare(const Matrices& estimate, int bin) {
   }
 }
 
-void Targets::decide(const Presences& presences) {
+void Targets::decide() {
   order_ = best_order(likeness_.data(), sources_);
   const SourceLevels advantages = advantages_db(energies_);
-  int loudest;
-  const double most = energies_.rowwise().sum().maxCoeff(&loudest);
+  const double most = energies_.rowwise().sum().maxCoeff();
   for (int n = 0; n < sources_; ++n) {
     const int j = order_[n];
-    if (j == loudest) main_ = n;
-    taken_[n] = taken_[n] || presences[j] > kLeastPresence;
-    spare_[n] = !taken_[n] && energies_.row(j).sum() < kMostSpareShare * most;
     int best;
     const double lead_db = advantages.row(j).maxCoeff(&best) - advantages(j, first_microphone_);
-    const bool louder = energies_(j, best) > 2 * energies_(j, first_microphone_);
+    const bool louder =
+        energies_(j, best) > std::max(2 * energies_(j, first_microphone_), kAudibleShare * most);
     own_[n] = louder && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
   }
   likeness_ = {};

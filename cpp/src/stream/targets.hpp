@@ -5,7 +5,6 @@
 #include "base/assignment.hpp"
 #include "base/workers.hpp"
 #include "mbica/spectra.hpp"
-#include "stream/history.hpp"
 #include "talkers/microphones.hpp"
 
 namespace mbica::detail {
@@ -17,26 +16,22 @@ class Targets {
   Targets(int channels, int sources, int bins);
 
   void reset();
-  // They read their arguments when they run.
-  void append_steps(const Matrices& estimate, const Presences& presences, std::vector<Step>& steps);
+  // They read `estimate` when they run.
+  void append_steps(const Matrices& estimate, std::vector<Step>& steps);
 
   // The first that is live. It serves all outputs but those that have their own.
   void set_first_microphone(int microphone) { first_microphone_ = microphone; }
   int first_microphone() const { return first_microphone_; }
   int microphone(int source) const { return own_[source] ? own_[source] : first_microphone_; }
   // (bins x [source][channel])
-  const Eigen::ArrayXXcf& filters() const { return merged_; }
+  const Eigen::ArrayXXcf& filters() const { return filters_; }
 
  private:
   void compare(const Matrices& estimate, int bin);
-  void decide(const Presences& presences);
-  void merge(int channel);
+  void decide();
 
   int channels_, sources_, first_microphone_;
   Eigen::ArrayXXcf filters_;
-  Eigen::ArrayXXcf merged_;  // with the spare outputs' sound given to the main one
-  std::array<bool, kMaxStreamSources> taken_, spare_;  // an output once taken stays so
-  int main_;
   std::array<int, kMaxStreamSources> own_;  // zero for none
   Scores likeness_;
   SourceLevels energies_;

@@ -67,9 +67,9 @@ class Sketch:
         self._file.seek(4 * max(0, int(starts[0])))
         self._file.readinto(samples[0, max(0, -starts[0]) :].data)
         samples /= self._peak or 1
-        return Stft([samples], _core.Window.sine, length, length // 2).analyse(starts - starts[0])[
-            0
-        ]
+        stft = Stft([samples], _core.Window.sine, length, length // 2)
+        spectra: Spectra = stft.analyse(starts - starts[0])[0]
+        return spectra
 
     def _describe(self) -> tuple[Samples, float]:
         """The rises in level (bands, steps), and the mean power over the recorder's own hiss."""

@@ -113,7 +113,10 @@ class AudioFiles:
                 )
             )
         elif clock != Clock():
-            message = f"{name} has an offset of {clock.offset_s:+.3f} s and a drift of {1e6 * clock.drift:+.1f} ppm"
+            message = (
+                f"{name} has an offset of {clock.offset_s:+.3f} s "
+                f"and a drift of {1e6 * clock.drift:+.1f} ppm"
+            )
             notes.append(Note("retimed", message, time_s=clock.offset_s))
         start_s = clock.offset_s if clock else 0.0
         beyond_s = (

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from .riff import Layout, read_layout
 
-_PATTERN = r"mbica: one of (\d) sources of (\w+)(?:; (\w+), command (\w+), crc ([0-9a-f]{8}) ([0-9a-f]{8}))?"
+_PATTERN = (
+    r"mbica: one of (\d) sources of (\w+)"
+    r"(?:; (\w+), command (\w+), crc ([0-9a-f]{8}) ([0-9a-f]{8}))?"
+)
 
 
 @dataclass(frozen=True)
