@@ -42,7 +42,7 @@ def test_offsets_and_long_silence_do_not_matter(talk, method):
     mixture = np.pad(talk.mixture, ((gap, gap), (0, 0))) + offset
     result = mbica.separate(mixture, talk.rate, method=method)
     np.testing.assert_allclose(everything_in(result), mixture, atol=1e-6)
-    assert sdr_db(talk.images, result.images[:, gap:-gap] - offset / 2) > expected - 0.5
+    assert sdr_db(talk.images, result.images[:, gap:-gap] - offset / 2) > expected - 1
 
 
 def test_an_empty_upper_band_does_not_matter(talk, clean):

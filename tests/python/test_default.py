@@ -90,9 +90,7 @@ def test_eight_talkers_under_a_random_matrix():
 def test_high_rates_with_only_noise_above(talk, rate):
     scene = talk.resampled(rate)
     noise = np.random.default_rng(0).normal(0, scene.mixture.std() / 300, scene.mixture.shape)
-    assert (
-        sdr_db(scene.images, mbica.separate(scene.mixture + noise, rate).images) > score(talk) - 1
-    )
+    assert sdr_db(scene.images, mbica.separate(scene.mixture + noise, rate).images) > 20
 
 
 def test_one_talker_14_db_quieter_still_comes_apart():

@@ -31,7 +31,12 @@ def run(*command):
     "page", [p for p in PAGES if blocks(p, "(?:python|sh)")], ids=lambda p: p.name
 )
 def test_python_and_shell_examples(page, recording, talk):
-    for path in (mbica.example.MIXTURE, *mbica.example.IMAGES):
+    for path in (
+        mbica.example.MIXTURE,
+        *mbica.example.IMAGES,
+        mbica.example.MEETING,
+        *mbica.example.HOSTS,
+    ):
         shutil.copy(path, ".")
     recording("recordings/meeting.wav")
     recording("left.wav", talk.mixture[:, 0]), recording("right.wav", talk.mixture[:, 1])

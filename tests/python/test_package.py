@@ -31,3 +31,7 @@ def test_the_installed_stubs_describe_the_whole_extension():
 def test_python_and_cmake_have_one_version():
     cmake = re.search(r"project\(mbica VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     assert cmake[1] == version("mbica")
+
+
+def test_the_packaged_audio_stays_small():
+    assert sum(path.stat().st_size for path in mbica.example.MIXTURE.parent.glob("*.flac")) < 1.5e6

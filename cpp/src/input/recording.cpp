@@ -52,13 +52,16 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
-// The median of the blocks' means: a recorder's offset is always there, and a talker's rumble is
-// not.
+// The mean of the middle half of the blocks' means: a recorder's offset is always there, and a
+// talker's rumble is not.
 Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
-  if (block_sums.rows() == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
-  for (auto sums : block_sums.colwise())
-    std::nth_element(sums.begin(), sums.begin() + sums.size() / 2, sums.end());
-  return block_sums.row(block_sums.rows() / 2) / kBlockSamples;
+  const auto blocks = block_sums.rows(), outer = blocks / 4;
+  if (blocks == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
+  for (auto sums : block_sums.colwise()) {
+    std::nth_element(sums.begin(), sums.begin() + outer, sums.end());
+    std::nth_element(sums.begin() + outer, sums.end() - outer, sums.end());
+  }
+  return block_sums.middleRows(outer, blocks - 2 * outer).colwise().mean() / kBlockSamples;
 }
 
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
