@@ -181,9 +181,8 @@ def wpe(
         raise ValueError(f"statistics_mode must be full or valid, not {statistics_mode!r}")
     channels, frames = y.shape[-2:]
     y = _as_complex(y)
-    if not np.isfinite(y).all():
-        raise ValueError("Y holds NaN or infinite values")
-    dry = _in_range(y, copy=True).reshape(-1, channels, frames)
+    unit = _unit(y)
+    dry = (y if unit == 1 else y / unit).astype(np.complex64).reshape(-1, channels, frames)
     _core.dereverberate(
         dry,
         _within("taps", taps, 1, _MOST_PREDICTORS // channels),
@@ -193,7 +192,7 @@ def wpe(
         statistics_mode == "full",
         as_optional_int("threads", threads),
     )
-    return _scaled_like(dry.reshape(y.shape), y)
+    return _restored(dry.reshape(y.shape), y, unit)
 
 
 def fdica(
@@ -269,17 +268,16 @@ def _unit(x: Complex) -> float:
     return peak if 0 < peak < np.inf else 1
 
 
-def _in_range(x: Complex, copy: bool = False) -> NDArray[np.complex64]:
+def _in_range(x: Complex) -> NDArray[np.complex64]:
     """In single precision, at a level whose powers fit. Filters for one level suit any other."""
     unit = _unit(x)
-    return (x if unit == 1 else x / unit).astype(np.complex64, copy=copy)
+    return (x if unit == 1 else x / unit).astype(np.complex64, copy=False)
 
 
-def _scaled_like(y: Complex, x: Complex) -> Complex:
-    """Undo `_in_range(x)` for what was made from it."""
+def _restored(y: Complex, x: Complex, unit: float) -> Complex:
+    """At the precision and level of x."""
     y = y.astype(x.dtype, copy=False)
-    y *= _unit(x)
-    return y
+    return y if unit == 1 else y * unit
 
 
 def _starting_filters(
@@ -313,7 +311,7 @@ def _fastmnmf(
     threads: int | None,
 ) -> Complex:
     x = _as_spectra(spectra)
-    channels, scaled = x.shape[2], _in_range(x)
+    channels, scaled, unit = x.shape[2], _in_range(x), _unit(x)
     if mic_index != "all":
         mic_index = _within("mic_index", mic_index, -channels, channels - 1) % channels
     method = _core.Fastmnmf(
@@ -328,8 +326,8 @@ def _fastmnmf(
 
     def sources() -> Complex:
         if isinstance(mic_index, int):
-            return _scaled_like(method.images(scaled, mic_index), x)
-        return _scaled_like(np.stack([method.images(scaled, m) for m in range(channels)]), x)
+            return _restored(method.images(scaled, mic_index), x, unit)
+        return _restored(np.stack([method.images(scaled, m) for m in range(channels)]), x, unit)
 
     _run(method, n_iter, callback, sources)
     return sources()

@@ -9,7 +9,7 @@ from nara_wpe.wpe import wpe_v8
 
 from conftest import in_room, relative_error, spectra_of
 from mbica import bss
-from scenes import sdr_db, simulated_scenes
+from scenes import sdr_db
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +128,7 @@ def test_the_level_does_not_matter(x, method, scale, dtype):
 @pytest.mark.parametrize("name", ["fastmnmf", "fastmnmf2"])
 def test_fastmnmf_separates_as_well_as_pyroomacoustics(name):
     scores = []
-    for scene in simulated_scenes([3] * 4, None):
+    for scene in [in_room(2, 2, seconds) for seconds in (3, 4, 5)]:
         x, truth = spectra_of(scene.mixture), spectra_of(scene.images)[..., 0].copy().view(float)
         np.random.seed(0)  # noqa: NPY002
         found = (getattr(module, name)(x) for module in (bss, pra.bss))
@@ -166,3 +166,8 @@ def test_wpe_matches_nara_wpe(options):
 def test_a_missing_function_names_what_to_use(name):
     with pytest.raises(AttributeError, match=f"has no {name}: use mbica"):
         getattr(bss, name)
+
+
+def test_wpe_refuses_what_is_not_finite():
+    with pytest.raises(ValueError, match="NaN"):
+        bss.wpe(np.full((3, 2, 50), np.nan))

@@ -174,8 +174,8 @@ def test_a_spare_output_is_quiet_until_a_newcomer_takes_it():
     speech[1, : 15 * RATE] = speech[0, 15 * RATE : 25 * RATE] = 0
     scene = mix(speech, room(0.25, (-40, 30)), snr_db=30)
     sources = play(scene.mixture)
-    quiet, loud = np.sort(sources[:, 7 * RATE : 15 * RATE].var(axis=1))
-    assert quiet < 0.1 * loud
+    quiet, loud = np.sort(sources[:, 3 * RATE : 15 * RATE].reshape(2, -1, RATE).var(axis=2), axis=0)
+    assert np.median(quiet / loud) < 0.01
     assert min(scores_db(sources, scene.images[..., 0], (5, 15), (19, 25), (25, 30))) > 10
 
 

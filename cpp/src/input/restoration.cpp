@@ -25,12 +25,13 @@ class Restorer {
   float write(Chunk chunk, std::pair<float, float> kept) const {
     const std::int64_t end = std::min(chunk.start + chunk.samples, start_ + to_.samples);
     Eigen::ArrayXXf signals(kStretchSamples, sources_ + 1);  // the images, then the residual
+    Eigen::ArrayXXf earlier(kStretchSamples, sources_ + 1);  // of the channel before
     Eigen::ArrayXf mixture(kStretchSamples);
     float peak = 0;
     for (std::int64_t at = std::max(chunk.start, start_); at < end; at += kStretchSamples) {
       const Chunk stretch{chunk.index, at,
                           static_cast<int>(std::min<std::int64_t>(kStretchSamples, end - at))};
-      signals.resize(stretch.samples, sources_ + 1);
+      for (auto* own : {&signals, &earlier}) own->resize(stretch.samples, sources_ + 1);
       for (int c = 0; c < recording_.channels(); ++c) {
         recording_.original(stretch, c, mixture);
         compose(stretch, c, mixture, signals);
@@ -42,7 +43,8 @@ class Restorer {
           signals.col(sources_) *= ramp;
         }
         peak = std::max(peak, signals.leftCols(sources_).abs().maxCoeff());
-        store(stretch, c, signals);
+        store(stretch, c, signals, earlier);
+        signals.swap(earlier);
       }
     }
     return peak;
@@ -86,20 +88,26 @@ class Restorer {
     }
   }
 
-  void store(Chunk stretch, int channel, const Eigen::ArrayXXf& signals) const {
+  void store(Chunk stretch, int channel, const Eigen::ArrayXXf& signals,
+             const Eigen::ArrayXXf& earlier) const {
     const int channels = recording_.channels();
     const std::int64_t at = stretch.start - start_;
-    const auto interleaved = [&](float* first) {
-      return Eigen::ArrayXf::Map(first + at * channels + channel, stretch.samples,
-                                 Eigen::InnerStride<>(channels));
+    const auto interleave = [&](int n, float* first) {
+      float* __restrict to = first + at * channels;
+      const float *own = &signals(0, n), *left = &earlier(0, n);
+      if (channels != 2) {
+        for (int i = 0; i < stretch.samples; ++i) to[i * channels + channel] = own[i];
+      } else if (channel == 1) {  // stereo goes in one pass, which vectorises
+        for (int i = 0; i < stretch.samples; ++i) to[2 * i] = left[i], to[2 * i + 1] = own[i];
+      }
     };
     for (int n = 0; n < sources_; ++n) {
-      if (to_.images) interleaved(to_.images + n * to_.samples * channels) = signals.col(n);
+      if (to_.images) interleave(n, to_.images + n * to_.samples * channels);
       if (to_.sources && routings_[n].microphone == channel) {
         Eigen::ArrayXf::Map(to_.sources + n * to_.samples + at, stretch.samples) = signals.col(n);
       }
     }
-    if (to_.residual) interleaved(to_.residual) = signals.col(sources_);
+    if (to_.residual) interleave(sources_, to_.residual);
   }
 
   const Recording& recording_;

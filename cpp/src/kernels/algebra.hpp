@@ -176,7 +176,8 @@ Hermitian<Size> load_hermitian(Size n, const Packed& packed) {
 }
 
 template <class Size>
-Row<Size> operator*(const Row<Size>& row, const Hermitian<Size>& matrix) {
+[[gnu::always_inline]] inline Row<Size> operator*(const Row<Size>& row,
+                                                  const Hermitian<Size>& matrix) {
   Row<Size> result(row.n);
   for (int i = 0; i < row.n; ++i) {
     for (int j = 0; j < row.n; ++j) result[j] += row[i] * matrix(i, j);

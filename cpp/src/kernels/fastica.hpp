@@ -13,12 +13,14 @@ constexpr float kContrastSmoothing = 0.1f;
 template <class Size, class Mean>
 Row<Size> fastica_step(const Columns<Size>& columns, const Row<Size>& w, Mean mean) {
   const OutputPower power(w);
-  Vec slope{};
+  Vec sum{}, cubes{};
   auto covariance = weighted_covariance(columns, [&](int t) {
-    const Vec g = rough_rsqrt(kContrastSmoothing + power(columns[t]));
-    slope += g * (1.0f + kContrastSmoothing * g * g);  // 2 (g + u g')
+    const Vec g = rough_rsqrt(max(power.plus(kContrastSmoothing, columns[t]), kContrastSmoothing));
+    sum += g;
+    cubes += g * g * g;
     return g;
   });
+  const Vec slope = sum + kContrastSmoothing * cubes;  // 2 (g + u g')
   for (int i = 0; i < w.n * w.n; ++i) covariance.packed[i] = mean(covariance.packed[i], 0);
   Row<Size> step = w * covariance;
   const float slope_of_zero = 2 / __builtin_sqrtf(kContrastSmoothing);

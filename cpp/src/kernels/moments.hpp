@@ -29,7 +29,7 @@ void covariance(const Lanes* samples, int columns, int channels, DoubleLanes* pa
 }
 
 template <class Size, class Packed>
-void pack_outer_product(const Row<Size>& z, Packed&& packed) {
+[[gnu::always_inline]] inline void pack_outer_product(const Row<Size>& z, Packed&& packed) {
   for (int i = 0; i < z.n; ++i) {
     packed[i * z.n + i] = norm(z[i]);
     for (int j = i + 1; j < z.n; ++j) {
@@ -82,11 +82,14 @@ class OutputPower {
 
   // Rounding can take the sum below zero, hence a floor.
   Vec operator()(ConstStrip column, float floor = 0) const {
+    return max(plus(-0.0f, column), floor);
+  }
+  Vec plus(float constant, ConstStrip column) const {
     const int entries = n_ * n_;
-    Vec sum = factors_[0] * column[0];
+    Vec sum = splat(constant);
 #pragma GCC unroll 16
-    for (int i = 1; i < entries; ++i) sum += factors_[i] * column[i];
-    return max(sum, floor);
+    for (int i = 0; i < entries; ++i) sum += factors_[i] * column[i];
+    return sum;
   }
 
  private:

@@ -36,6 +36,7 @@ Tracker::Tracker(const StreamTiming& timing, int channels, int sources, Convolve
                       history_.add_powers(ica_.measure_powers(job * tiles / kRatedTiles));
                     }});
   steps_.push_back({1, [this, lanes](int, int) { history_.choose_keepsakes(lanes); }});
+  lone_talker_.append_steps(ica_.matrices(), steps_);
   targets_.append_steps(ica_.matrices(), steps_);
   fit_.append_steps(ica_.matrices(), targets_.filters(), steps_);
   steps_.push_back({sources * channels, [this](int job, int) { prepare_filter(job); }});

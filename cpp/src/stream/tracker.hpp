@@ -3,6 +3,7 @@
 #include "stream/causal_fit.hpp"
 #include "stream/convolver.hpp"
 #include "stream/history.hpp"
+#include "stream/lone_talker.hpp"
 #include "stream/targets.hpp"
 
 namespace mbica::detail {
@@ -38,6 +39,7 @@ class Tracker {
   Eigen::ArrayXf window_;
   History history_;
   PairwiseIca ica_;
+  LoneTalker lone_talker_;
   Targets targets_;
   CausalFit fit_;
   Convolver& convolver_;
