@@ -152,7 +152,7 @@ class Predictor {
 // It fits what the errors still hold of the past, so rounding in one round is mended in the next.
 // A few frames can outweigh the others by more than floats resolve. Then it turns to doubles.
 void predict_round(const Prediction& p, const Lanes* weights, int first_frame) {
-  constexpr float kSafeInFloat = 2e-5f;
+  constexpr float kSafeInFloat = 5e-6f;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     Predictor<Vec, Vec> quick(p, lane);
     quick.sum_statistics(weights, first_frame);

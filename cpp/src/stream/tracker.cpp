@@ -11,13 +11,20 @@ constexpr int kLeastFramesPerSource = 3;
 constexpr int kRatedTiles = 64;
 constexpr double kRatedHz = 5000;
 
+// A cycle's work grows with the rate and the sources. A longer one keeps the load in bounds.
+int frames_per_cycle(int sample_rate, int sources) {
+  constexpr int kLeast = 4, kMost = 12, kHzPerFrame = 16000;
+  return std::clamp(ceil_div(sources * sample_rate, kHzPerFrame), kLeast, kMost);
+}
+
 }  // namespace
 
 Tracker::Tracker(const StreamTiming& timing, int channels, int sources, Convolver& convolver)
     : channels_(channels),
       sources_(sources),
       frame_hop_(timing.ica_length / 4),
-      cycle_samples_(kFramesPerCycle * frame_hop_),
+      cycle_frames_(frames_per_cycle(timing.sample_rate, sources)),
+      cycle_samples_(cycle_frames_ * frame_hop_),
       fft_(timing.ica_length),
       scratch_(fft_.make_scratch()),
       window_(make_window(Window::kSine, fft_.length())),
@@ -26,7 +33,8 @@ Tracker::Tracker(const StreamTiming& timing, int channels, int sources, Convolve
            static_cast<float>(timing.sample_rate) / fft_.length(), select_bins(0, 1), 1),
       targets_(channels, sources, fft_.bins()),
       fit_(timing, channels, sources),
-      convolver_(convolver) {
+      convolver_(convolver),
+      slots_(cycle_frames_) {
   append_intake();
   steps_.insert(steps_.end(), ica_.steps().begin(), ica_.steps().end());
   const int tiles = Tiling(fft_.bins()).tiles();
@@ -52,19 +60,19 @@ void Tracker::append_intake() {
                           std::exchange(first_microphone_, targets_.first_microphone());
                       if (first_microphone_ != before && channels_ > sources_) history_.reset();
                     }});
-  steps_.push_back({kFramesPerCycle, [this](int number, int) {
+  steps_.push_back({cycle_frames_, [this](int number, int) {
                       slots_[number] = history_.admit(frame(number).abs().maxCoeff());
                     }});
-  steps_.push_back({kFramesPerCycle * channels_, [this](int job, int) {
+  steps_.push_back({cycle_frames_ * channels_, [this](int job, int) {
                       const int number = job / channels_, m = job % channels_;
                       if (!slots_[number]) return;
                       fft_.forward(frame(number).col(m).data(), window_.data(),
                                    history_.spectrum(*slots_[number], m), scratch_);
                     }});
   steps_.push_back({1, [this](int, int) {
-                      resting_ = std::count(slots_, slots_ + kFramesPerCycle, std::nullopt) ==
-                                     kFramesPerCycle ||
-                                 history_.frames() < kLeastFramesPerSource * sources_;
+                      resting_ =
+                          std::count(slots_.begin(), slots_.end(), std::nullopt) == cycle_frames_ ||
+                          history_.frames() < kLeastFramesPerSource * sources_;
                       ica_.load(history_.spectra());
                     }});
 }

@@ -25,15 +25,13 @@ class Tracker {
   Targets& targets() { return targets_; }
 
  private:
-  static constexpr int kFramesPerCycle = 4;
-
   auto frame(int number) const {
-    return input_->last(fft_.length(), elapsed_ + (kFramesPerCycle - 1 - number) * frame_hop_);
+    return input_->last(fft_.length(), elapsed_ + (cycle_frames_ - 1 - number) * frame_hop_);
   }
   void append_intake();
   void prepare_filter(int number);
 
-  int channels_, sources_, frame_hop_, cycle_samples_;
+  int channels_, sources_, frame_hop_, cycle_frames_, cycle_samples_;
   Fft fft_;
   Fft::Scratch scratch_;
   Eigen::ArrayXf window_;
@@ -47,8 +45,8 @@ class Tracker {
   std::int64_t jobs_ = 0;
 
   const SampleRing* input_ = nullptr;
-  std::optional<int> slots_[kFramesPerCycle];
-  bool resting_;  // for the rest of this cycle
+  std::vector<std::optional<int>> slots_;  // of the cycle's new frames
+  bool resting_;                           // for the rest of this cycle
   int first_microphone_, elapsed_, jobs_done_, step_, job_;
 };
 
