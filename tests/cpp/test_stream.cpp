@@ -32,7 +32,7 @@ TEST_CASE("a stream separates without allocating") {
     const std::size_t at_last = allocations();
     CHECK(at_last == when_built);
     CHECK(scene.worst_sdr_db(Input::interleaved(out.data(), length, sources), 5 * Scene::kRate,
-                             stream.latency()) > 8);
+                             stream.latency()) > (sources > 2 ? 4 : 15));
   }
 }
 

@@ -11,29 +11,33 @@ constexpr float kContrastSmoothing = 0.1f;
 // E[g y z^H] - E[g + u g'] w, without the factor of a half that both terms share.
 // `mean` turns a mean over the columns as they are laid out into the mean over a bin's columns.
 template <class Size, class Mean>
-Row<Size> fastica_step(const Columns<Size>& columns, const Row<Size>& w, Mean mean) {
-  const OutputPower power(w);
-  Vec sum{}, cubes{};
-  auto covariance = weighted_covariance(columns, [&](int t) {
-    const Vec g = rough_rsqrt(max(power.plus(kContrastSmoothing, columns[t]), kContrastSmoothing));
-    sum += g;
-    cubes += g * g * g;
-    return g;
-  });
-  const Vec slope = sum + kContrastSmoothing * cubes;  // 2 (g + u g')
-  for (int i = 0; i < w.n * w.n; ++i) covariance.packed[i] = mean(covariance.packed[i], 0);
-  Row<Size> step = w * covariance;
+Matrix<Size> fastica_step(const Columns<Size>& columns, const Matrix<Size>& w, Mean mean) {
   const float slope_of_zero = 2 / __builtin_sqrtf(kContrastSmoothing);
-  step.add(w, {-0.5f * mean(slope * (1.0f / columns.count), slope_of_zero), Vec{}});
-  return step;
+  Matrix<Size> steps = w;
+  Vec sums[Size::kCapacity] = {}, cubes[Size::kCapacity] = {};
+  for_output_covariances(
+      columns, w,
+      [&](int i, const auto& power, ConstStrip column) {
+        const Vec g = rough_rsqrt(max(power.plus(kContrastSmoothing, column), kContrastSmoothing));
+        sums[i] += g;
+        cubes[i] += g * g * g;
+        return g;
+      },
+      [&](int i, Hermitian<Size> covariance) {
+        const Vec slope = sums[i] + kContrastSmoothing * cubes[i];  // 2 (g + u g')
+        for (int j = 0; j < columns.n * columns.n; ++j)
+          covariance.packed[j] = mean(covariance.packed[j], 0);
+        steps[i] = w[i] * covariance;
+        steps[i].add(w[i], {-0.5f * mean(slope * (1.0f / columns.count), slope_of_zero), Vec{}});
+      });
+  return steps;
 }
 
 // One round for the lanes that are moving. Returns those that still are.
 template <class Size, class Mean>
 Mask fastica_round(const Columns<Size>& columns, Matrix<Size>& w, Mask moving, Mean mean) {
   constexpr float kSettledOverlap = 1 - 1e-6f;
-  auto next = w;
-  for (int i = 0; i < w.rows; ++i) next[i] = fastica_step(columns, w[i], mean);
+  auto next = fastica_step(columns, w, mean);
   make_unitary(next);
   Mask moved{};
   for (int i = 0; i < w.rows; ++i) {

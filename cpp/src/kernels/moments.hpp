@@ -114,5 +114,34 @@ Hermitian<Size> weighted_covariance(const Columns<Size>& columns, Weight weight)
   return mean;
 }
 
+// For each row i of w, calls use(i, covariance) under the weights weight(i, its power, column).
+template <class Size, class Weight, class Use>
+void for_output_covariances(const Columns<Size>& columns, const Matrix<Size>& w, Weight weight,
+                            Use use) {
+  for (int i = 0; i < w.rows; ++i) {
+    const OutputPower power(w[i]);
+    use(i, weighted_covariance(columns, [&](int t) { return weight(i, power, columns[t]); }));
+  }
+}
+
+// Two rows fit in the registers, and so share one pass over columns that outgrow the cache.
+template <class Weight, class Use>
+void for_output_covariances(const Columns<FixedSize<2>>& columns, const Matrix<FixedSize<2>>& w,
+                            Weight weight, Use use) {
+  const OutputPower first(w[0]), second(w[1]);
+  Vec sums[2][4] = {};
+  for (int t = 0; t < columns.count; ++t) {
+    const Vec a = weight(0, first, columns[t]), b = weight(1, second, columns[t]);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) sums[0][i] += a * columns[t][i], sums[1][i] += b * columns[t][i];
+  }
+#pragma GCC unroll 2
+  for (int row = 0; row < 2; ++row) {
+    Hermitian<FixedSize<2>> mean;
+    for (int i = 0; i < 4; ++i) mean.packed[i] = sums[row][i] * (1.0f / columns.count);
+    use(row, mean);
+  }
+}
+
 }  // namespace
 }  // namespace mbica::detail

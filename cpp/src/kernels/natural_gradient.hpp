@@ -16,16 +16,18 @@ void natural_gradient(Products products, Lanes* demixing) {
     for (int round = 0; round < kRounds; ++round) {
       auto g = w;
       Vec total{};
-      for (int i = 0; i < n; ++i) {
-        const OutputPower power(w[i]);
-        const auto weighted = w[i] * weighted_covariance(columns, [&](int t) {
-                                return rough_rsqrt(power(columns[t], kLeastPower));
-                              });
-        for (int j = 0; j < n; ++j) {
-          g[i][j] = weighted.dot(w[j]);
-          total += sqrt(norm(g[i][j]));
-        }
-      }
+      for_output_covariances(
+          columns, w,
+          [&](int, const auto& power, ConstStrip column) {
+            return rough_rsqrt(power(column, kLeastPower));
+          },
+          [&](int i, const auto& covariance) {
+            const auto weighted = w[i] * covariance;
+            for (int j = 0; j < n; ++j) {
+              g[i][j] = weighted.dot(w[j]);
+              total += sqrt(norm(g[i][j]));
+            }
+          });
       const Vec c =
           total > kRounding ? static_cast<float>(n) / total : splat(1);  // 1: an empty bin
       const auto before = w;

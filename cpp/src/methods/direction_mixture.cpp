@@ -75,7 +75,8 @@ void DirectionMixture::find_quiet_frames() {
     for (const int t : frames) most += (power_of(products(tile), t) + kSilentPower).log();
     most = kMostQuietPower * (most / count).exp();
     for (const int t : frames) {
-      const LaneArray weight = (most / (power_of(products(tile), t) + kSilentPower)).min(1) / count;
+      const LaneArray weight =
+          (most / (power_of(products(tile), t) + kSilentPower)).min(1.0f) / count;
       for (int i = 0; i < entries; ++i)
         array_of(noise_[tile][i]) += weight * array_of(products_[tile][t * entries + i]);
     }

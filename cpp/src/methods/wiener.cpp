@@ -156,7 +156,7 @@ void Wiener::model_noise(int band, int worker) {
   for (std::ptrdiff_t t = 0; t < slots_; ++t) {
     LaneArray own = array_of(powers(band, sources_)[t]);
     for (int n = 0; n < sources_; ++n) own -= kEchoInResidual * array_of(powers(band, n)[t]);
-    swells_[band][t] = std::clamp(kSwellMargin * (own.max(0) * scale).min(2 * kMostSwell).mean(),
+    swells_[band][t] = std::clamp(kSwellMargin * (own.max(0.0f) * scale).min(2 * kMostSwell).mean(),
                                   1.0f, kMostSwell);
   }
 }

@@ -156,7 +156,7 @@ std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band,
     // Of two clusters that explain each other, the smaller goes.
     const Eigen::ArrayXf sizes = members.rowwise().sum();
     int weakest;
-    (merits.max(0) * sizes / (sizes + kLeastBlocks) + (merits > 1).cast<float>() +
+    (merits.max(0.0f) * sizes / (sizes + kLeastBlocks) + (merits > 1).cast<float>() +
      kLeastWeight * sizes)
         .minCoeff(&weakest);
     members = rows_where(members, [&](int k) { return k != weakest; });

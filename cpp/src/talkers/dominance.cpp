@@ -55,13 +55,13 @@ std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& mat
   for (int bin = first; bin <= last; bin += 1 + (last - first) / kBinsLookedAt) {
     image_powers(spectra, matrices, bin, powers);
     total = powers.rowwise().sum() + kSilentPower;
-    weight = (1 - kNoiseMargin * noise_in(total, sorted) / total).max(0);
+    weight = (1 - kNoiseMargin * noise_in(total, sorted) / total).max(0.0f);
     for (int n = 0; n < matrices.sources; ++n) {
       const auto own = powers.col(n);
       fresh = own - kNoiseMargin * noise_in(own, sorted);
       fresh.tail(later) -= own.head(later);
-      energies[n] += fresh.max(0).sum();
-      shares.col(n) += (fresh.max(0) / total).square() * weight;
+      energies[n] += fresh.max(0.0f).sum();
+      shares.col(n) += (fresh.max(0.0f) / total).square() * weight;
     }
     evidence += weight;
   }
