@@ -52,18 +52,6 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
-// The mean of the middle half of the blocks' means: a recorder's offset is always there, and a
-// talker's rumble is not.
-Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
-  const auto blocks = block_sums.rows(), outer = blocks / 4;
-  if (blocks == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
-  for (auto sums : block_sums.colwise()) {
-    std::nth_element(sums.begin(), sums.begin() + outer, sums.end());
-    std::nth_element(sums.begin() + outer, sums.end() - outer, sums.end());
-  }
-  return block_sums.middleRows(outer, blocks - 2 * outer).colwise().mean() / kBlockSamples;
-}
-
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
 Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   const int channels = recording.channels();
@@ -145,7 +133,9 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
     if (recording.gate.block_sounds(block)) sounding.push_back(block);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
-  recording.offsets = find_offsets(blocks.sums(sounding, all_channels));
+  const double sounding_samples = recording.gate.sounding_samples();
+  recording.offsets =
+      blocks.sums(sounding, all_channels).colwise().sum() / std::max(1.0, sounding_samples);
   recording.levels = blocks.ranges.colwise().maxCoeff();
   for (int c = 0; c < mixture.channels(); ++c) {
     // A constant channel is all offset, to the last bit.
