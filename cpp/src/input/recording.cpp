@@ -52,6 +52,15 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
+// The median of the blocks' means: a recorder's offset is always there, and a talker's rumble is
+// not.
+Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
+  if (block_sums.rows() == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
+  for (auto sums : block_sums.colwise())
+    std::nth_element(sums.begin(), sums.begin() + sums.size() / 2, sums.end());
+  return block_sums.row(block_sums.rows() / 2) / kBlockSamples;
+}
+
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
 Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   const int channels = recording.channels();
@@ -133,9 +142,7 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
     if (recording.gate.block_sounds(block)) sounding.push_back(block);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
-  const double sounding_samples = recording.gate.sounding_samples();
-  recording.offsets =
-      blocks.sums(sounding, all_channels).colwise().sum() / std::max(1.0, sounding_samples);
+  recording.offsets = find_offsets(blocks.sums(sounding, all_channels));
   recording.levels = blocks.ranges.colwise().maxCoeff();
   for (int c = 0; c < mixture.channels(); ++c) {
     // A constant channel is all offset, to the last bit.
