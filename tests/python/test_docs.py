@@ -66,7 +66,8 @@ def test_the_cpp_page_separates_the_example(talk, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose):
         assert (page.parent / target).exists()
         if anchor:
             assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text().lower()
