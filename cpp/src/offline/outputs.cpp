@@ -146,7 +146,8 @@ void Outputs::keep_filters(const Separation& separation, const std::vector<Routi
       auto gains = filters_[n].col(usable[u]);
       for (const int part : routings[n].parts)
         separation.filters()(part, index_of(microphone, usable), u, gains.data());
-      gains *= static_cast<float>(recording.levels[microphone] / recording.levels[usable[u]]);
+      gains =
+          gains * static_cast<float>(recording.levels[microphone] / recording.levels[usable[u]]);
     }
   }
 }

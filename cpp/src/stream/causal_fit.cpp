@@ -20,9 +20,11 @@ using SmallMatrix = Eigen::Matrix<std::complex<float>, Eigen::Dynamic, Eigen::Dy
 void invert(SmallMatrix& matrix) {
   for (int p = 0; p < matrix.rows(); ++p) {
     const float scale = 1 / std::exchange(matrix(p, p), 1).real();
-    matrix.col(p) *= scale;
+    for (auto& entry : matrix.col(p)) entry *= scale;
     for (int j = 0; j < matrix.cols(); ++j) {
-      if (j != p) matrix.col(j) -= std::exchange(matrix(p, j), 0) * matrix.col(p);
+      if (j == p) continue;
+      const std::complex<float> factor = std::exchange(matrix(p, j), 0);
+      for (int i = 0; i < matrix.rows(); ++i) matrix(i, j) -= factor * matrix(i, p);
     }
   }
 }
@@ -66,9 +68,9 @@ void CausalFit::weigh(const Matrices& estimate, int bin) {
     }
   }
   const float power = matrix.trace().real() + kSilentPower;
-  matrix *= 1 / power;
-  matrix.diagonal().array() += kLoading;
-  matrix *= std::pow(power / mean_power_, kPowerExponent) + kLeastWeight;
+  const float weight = std::pow(power / mean_power_, kPowerExponent) + kLeastWeight;
+  for (auto& entry : matrix.reshaped()) entry = entry / power * weight;
+  for (int i = 0; i < channels_; ++i) matrix(i, i) += kLoading * weight;
   weights_.row(bin) = matrix.reshaped().transpose();
   invert(matrix);
   inverses_.row(bin) = matrix.reshaped().transpose();
