@@ -42,7 +42,8 @@ def test_rates_and_channel_counts(recording, rate, channels):
 def test_what_phones_and_cameras_save_separates(talk, tmp_path, name):
     with av.open(tmp_path / name, "w") as file:
         video = file.add_stream("mpeg4", 1, width=16, height=16) if "camera" in name else None
-        audio = file.add_stream("aac", talk.rate, bit_rate=160_000)
+        # The newest FFmpeg's default coder leaves little of the difference between the channels.
+        audio = file.add_stream("aac", talk.rate, {"aac_coder": "twoloop"}, bit_rate=160_000)
         if video:
             file.mux(video.encode(av.VideoFrame(16, 16, "yuv420p")) + video.encode())
         frame = av.AudioFrame.from_ndarray(talk.mixture.T.copy(), "fltp", "stereo")
