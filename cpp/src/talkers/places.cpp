@@ -10,6 +10,7 @@ constexpr int kQuiet = -2;
 constexpr float kQuietEvidence = 0.25f;  // of a usual block's
 constexpr std::size_t kExamplesPerPlace = 16, kMostExamples = 12 * kExamplesPerPlace;
 constexpr int kVoiceBlocks = 32;  // 12 s, to know a voice by
+constexpr int kSureBlocks = 64;   // after which one batch's mistake no longer ends a place
 constexpr float kUnlikely = 100;  // as a distance between voices
 constexpr int kLongTurnBlocks = 5;
 constexpr float kLeastInLongTurns = 0.5f;
@@ -68,6 +69,7 @@ void Places::add(std::vector<BlockDirections> blocks) {
                      compare_directions(directions, channels_, Band::kLow), times, wanted_);
   const std::vector<int> names = name_clusters(clusters);
   for (std::size_t i = 0; i < examples_.size(); ++i) {
+    if (i < known && voices_[examples_[i].place].blocks() >= kSureBlocks) continue;
     labels_[times[i]] = examples_[i].place = clusters[i] == kNobody ? kNobody : names[clusters[i]];
     if (i >= known && clusters[i] != kNobody)
       voices_[examples_[i].place].add(examples_[i].directions);
@@ -88,7 +90,8 @@ std::vector<int> Places::name_clusters(const std::vector<int>& clusters) {
                           return a.second < b.second;
                         })->first;
     if (cluster != kNobody && names[cluster] == kNobody) names[cluster] = place;
-    merged_into_[place] = cluster == kNobody ? kNobody : names[cluster];
+    if (voices_[place].blocks() < kSureBlocks)
+      merged_into_[place] = cluster == kNobody ? kNobody : names[cluster];
   }
   for (int& name : names) {
     if (name != kNobody) continue;
