@@ -34,6 +34,8 @@ class BandPredictor {
 
   void run(int first_bin, std::complex<float>* dry) {
     const int frames = spectra_.frames;
+    // All lanes choose the precision together, so spare ones must not hold an earlier band.
+    if (first_bin + kLanes > spectra_.bins) std::fill(errors_.begin(), errors_.end(), Lanes{});
     for_entries(first_bin, [&](std::ptrdiff_t at, Lanes* lanes, int lane) {
       lanes[0].lane[lane] = spectra_.data[at].real();
       lanes[1].lane[lane] = spectra_.data[at].imag();
