@@ -13,6 +13,7 @@ from scenes import (
     Array,
     Scene,
     conversation,
+    instruments,
     measured_scenes,
     mix,
     room,
@@ -33,6 +34,7 @@ WITHOUT = {
     "refinement and the second alignment": ({}, {"refinement_rounds": 0}),
     "the second alignment": ({}, {"realign": False}),
     "refining again, with spare outputs": ({}, {"refine_again": False}),
+    "sharing out split outputs": ({}, {"share_outputs": False}),
     "taking out the noise": ({"denoise": False}, {}),
     "the Wiener stage and the full-rank model": ({"linear": True}, {}),
 }
@@ -75,6 +77,10 @@ def main() -> None:
         SCARCE: simulated_scenes([1.5] * args.mixtures, args.corpus),
         "two in noise, four microphones": [
             mix(voices(2, 8, seed, args.corpus), room(0.3, (-40, 30), 4), 10)
+            for seed in range(args.mixtures // 5)
+        ],
+        "two synthetic instruments": [
+            mix(instruments(2, 10, seed), room(0.3, (-40, 30)))
             for seed in range(args.mixtures // 5)
         ],
         "three in turns, two microphones": [

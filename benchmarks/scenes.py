@@ -49,6 +49,22 @@ def voices(count: int, seconds: float, seed: int = 0, corpus: Path | None = None
     return speech / speech.std(axis=1, keepdims=True)
 
 
+def instruments(count: int, seconds: float, seed: int = 0) -> Array:
+    """(count, samples) at unit power: plucked tunes in one key, each an octave above the last."""
+    rng, tunes = np.random.default_rng(seed), np.zeros((count, round(seconds * RATE)))
+    for octave, tune in enumerate(tunes):
+        start = 0
+        while start < len(tune):
+            note = tune[start : start + round(RATE * rng.uniform(0.3, 0.9))]
+            hz = 82 * 2 ** (octave + rng.choice([0, 2, 4, 7, 9, 12]) / 12 + rng.normal(0, 0.004))
+            time_s, partials = np.arange(len(note)) / RATE, np.arange(1, 13)[:, None]
+            tones = np.sin(2 * np.pi * hz * partials * time_s) / partials
+            hiss = rng.normal(0, 0.05, len(note))
+            note += (tones.sum(axis=0) + hiss) * np.exp(-3 * time_s) * tukey(len(note), 0.05)
+            start += len(note)
+    return tunes / tunes.std(axis=1, keepdims=True)
+
+
 def _stretch(speech: Array, samples: int, rng: np.random.Generator) -> Array:
     """One piece if the speech is long enough, or else pieces of a second or two in random order."""
     if len(speech) >= samples:

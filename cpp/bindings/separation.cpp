@@ -72,6 +72,7 @@ void bind_tuning(py::module_& module) {
   py::class_<IcaTuning>(module, "IcaTuning")
       .def_readwrite("refinement_rounds", &IcaTuning::refinement_rounds)
       .def_readwrite("refine_again", &IcaTuning::refine_again)
+      .def_readwrite("share_outputs", &IcaTuning::share_outputs)
       .def_readwrite("realign", &IcaTuning::realign)
       .def_readonly("cues", &IcaTuning::cues);
 }

@@ -5,7 +5,7 @@ import pytest
 
 import mbica
 from conftest import everything_in, in_room, relative_error, spectra_of
-from scenes import mix, room, sdr_db, voices
+from scenes import instruments, mix, room, sdr_db, voices
 
 
 def score(scene, **options):
@@ -27,6 +27,13 @@ def test_the_example_comes_apart_loudest_first(talk, clean):
 def test_the_wiener_stage_adds_to_the_linear_one():
     scene = mix(voices(2, 4), room(0.35, (-40, 40), 4)[:, :2])
     assert score(scene) > score(scene, linear=True) + 0.3 > score(scene, method="fdica") + 2
+
+
+@pytest.mark.parametrize(("mics", "least_db"), [(2, 10), (4, 9)])
+def test_a_held_note_stays_with_its_instrument(mics, least_db):
+    """With one output for each source in every bin, these score 8.7 and 7.5 dB."""
+    scenes = (mix(instruments(2, 10, seed), room(0.3, (-40, 30), mics)) for seed in range(8))
+    assert np.mean([score(scene) for scene in scenes]) > least_db
 
 
 def test_demixing_reproduces_the_linear_sources(talk):

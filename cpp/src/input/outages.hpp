@@ -10,6 +10,11 @@ namespace mbica::detail {
 struct Outage {
   int channel;
   std::int64_t start, end;
+
+  // With samples [first, last), where a block has so many.
+  bool overlaps(std::int64_t first, std::int64_t last, int block_samples) const {
+    return start * block_samples < last && first < end * block_samples;
+  }
 };
 
 // Whether a channel is dead in a block, given all channels' powers against their usual ones.

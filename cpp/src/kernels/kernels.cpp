@@ -1,4 +1,5 @@
 // Compiled once per instruction set, which MBICA_INSTRUCTION_SET names.
+#include "claims.hpp"
 #include "directions.hpp"
 #include "fastica.hpp"
 #include "fourier.hpp"
@@ -22,6 +23,9 @@ constexpr Kernels make_table() {
   table.add_powers = add_powers;
   table.add_real_ifft = add_real_ifft;
   table.band_levels = band_levels;
+  table.claim_by_direction = claim_by_direction;
+  table.claim_by_octave = claim_by_octave;
+  table.claim_by_timing = claim_by_timing;
   table.classify_columns = classify_columns;
   table.complex_fft = complex_fft;
   table.covariance = covariance;
@@ -40,7 +44,7 @@ constexpr Kernels make_table() {
   table.joint_images = joint_images;
   table.joint_project = joint_project;
   table.laplace_round = laplace_round;
-  table.linear_image = linear_image;
+  table.linear_images = linear_images;
   table.low_rank_fit = low_rank_fit;
   table.low_rank_project = low_rank_project;
   table.main_directions = main_directions;
@@ -59,6 +63,7 @@ constexpr Kernels make_table() {
   table.spectrum_powers = spectrum_powers;
   table.split_bands = split_bands;
   table.squared_determinant = squared_determinant;
+  table.unit_directions = unit_directions;
   table.whitened_products = whitened_products;
   return table;
 }

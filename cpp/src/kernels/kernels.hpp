@@ -137,6 +137,13 @@ struct SpectrumRows {
   std::ptrdiff_t stride;
 };
 
+// Fixed filters for whole frames. A source is a share of each output of the demixing.
+struct LinearModel {
+  int bins, channels, outputs, sources;
+  const float *demixing, *mixing;    // [output][channel][bin], interleaved complex numbers
+  SpectrumRows<const float> shares;  // [source][output], real, and in whole Lanes
+};
+
 struct Kernels {
   // These overwrite both `data` and `spare`. The complex one returns which holds its result.
   Split (*complex_fft)(const FftTables& tables, Split data, Split spare);
@@ -187,14 +194,27 @@ struct Kernels {
   // signatures: [source][kLanes], what tells each mixing column from the others.
   void (*spatial_signatures)(const Lanes* mixing, int channels, int sources, float length,
                              Lanes* signatures);
+  // These read the bins around, which lie `stride` apart, and write [output there][output here].
+  // claims: the share of an output's energy that falls where the other has the power.
+  // steadiness: [output], its squared mean amplitude over its mean power.
+  void (*claim_by_timing)(const Lanes* powers, std::ptrdiff_t stride, int outputs, int frames,
+                          Lanes* claims, Lanes* steadiness);
+  // The correlation of its amplitudes with the other's an octave up, in the bins 2 k and 2 k + 1.
+  void (*claim_by_octave)(const Lanes* powers, const Lanes* octave, std::ptrdiff_t stride, bool odd,
+                          int outputs, int frames, Lanes* correlations);
+  // Over up to kSignatureChannels. directions: [output], a a^H packed, over its trace in `levels`.
+  void (*unit_directions)(const Lanes* mixing, int channels, int outputs, Lanes* directions,
+                          Lanes* levels);
+  // misfits: a^H inverse(R) a, for the other's mean direction R. determinants: [output], of R.
+  void (*claim_by_direction)(const Lanes* directions, std::ptrdiff_t stride, int channels,
+                             int outputs, Lanes* misfits, Lanes* determinants);
   // Here lanes run along frames. dots[i][j] is row i of `left` times row j of `right`.
   void (*dot_rows)(const Lanes* left, const Lanes* right, int rows, int stride, int length,
                    float* dots);
 
   // Here lanes run along adjacent bins, and spectra are interleaved complex numbers.
-  // demixing and mixing: one source's [channel][bin].
-  void (*linear_image)(SpectrumRows<const float> frame, const float* demixing, const float* mixing,
-                       int channels, int bins, SpectrumRows<float> image);
+  void (*linear_images)(const LinearModel& model, SpectrumRows<const float> frame,
+                        SpectrumRows<float> images);
   // Summed over the channels, and written in whole Lanes.
   void (*spectrum_powers)(SpectrumRows<const float> frame, int channels, int bins, float* powers);
   // Each frame's level against the quieter ones, summed over the bins of a band.

@@ -53,14 +53,29 @@ void for_bin_groups(int bins, Body body) {
   if (first < bins) body(BinGroup<false>{first, bins - first});
 }
 
-void linear_image(SpectrumRows<const float> frame, const float* demixing, const float* mixing,
-                  int channels, int bins, SpectrumRows<float> image) {
-  for_bin_groups(bins, [&](auto group) {
-    Complex source{};
-    for (int m = 0; m < channels; ++m)
-      source += group.get(demixing + 2 * m * bins) * group.get(frame, m);
-    for (int m = 0; m < channels; ++m)
-      group.put(image, m, group.get(mixing + 2 * m * bins) * source);
+// The minimal distortion principle: an output's image is the output times its mixing column.
+void linear_images(const LinearModel& model, SpectrumRows<const float> frame,
+                   SpectrumRows<float> images) {
+  const int channels = model.channels;
+  const SpectrumRows<const float> demixing{model.demixing, 2 * model.bins},
+      mixing{model.mixing, 2 * model.bins};
+  with_size(model.outputs, [&](auto n) {
+    for_bin_groups(model.bins, [&](auto group) {
+      Complex outputs[n.kCapacity] = {}, parts[n.kCapacity];
+      for (int m = 0; m < channels; ++m) {
+        const Complex heard = group.get(frame, m);
+        for (int j = 0; j < n; ++j) outputs[j] += group.get(demixing, j * channels + m) * heard;
+      }
+      for (int m = 0; m < channels; ++m) {
+        for (int j = 0; j < n; ++j) parts[j] = group.get(mixing, j * channels + m) * outputs[j];
+        const float* share = model.shares.first + group.first;
+        for (int source = 0; source < model.sources; ++source) {
+          Complex sum{};
+          for (int j = 0; j < n; ++j, share += model.shares.stride) sum += parts[j] * read(share);
+          group.put(images, source * channels + m, sum);
+        }
+      }
+    });
   });
 }
 

@@ -1,8 +1,9 @@
 #include "methods/demixing.hpp"
 
+#include <numeric>
+
 #include "base/refusals.hpp"
 #include "methods/paper_ica.hpp"
-#include "talkers/dominance.hpp"
 
 namespace mbica::detail {
 
@@ -19,16 +20,6 @@ std::unique_ptr<PairwiseIca> run_pairwise_ica(const Spectra& spectra, const Sett
   return ica;
 }
 
-Matrices only(const std::vector<int>& outputs, const Matrices& matrices) {
-  Matrices kept(matrices.bins, static_cast<int>(outputs.size()), matrices.channels);
-  const std::size_t size = kept.index(0, 1, 0);
-  for (std::size_t n = 0; n < outputs.size(); ++n) {
-    std::copy_n(&matrices.demixing_data[outputs[n] * size], size, &kept.demixing_data[n * size]);
-    std::copy_n(&matrices.mixing_data[outputs[n] * size], size, &kept.mixing_data[n * size]);
-  }
-  return kept;
-}
-
 }  // namespace
 
 Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers) {
@@ -36,15 +27,6 @@ Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers
     return std::move(run_pairwise_ica(spectra, settings, {}, workers)->matrices());
   return paper_ica(spectra, settings.n_sources,
                    select_bins(settings.lateral_bins, settings.subsample), workers);
-}
-
-LinearFilters as_filters(Matrices matrices) {
-  return [matrices = std::move(matrices)](int source, int microphone, int channel,
-                                          std::complex<float>* gains) {
-    const auto bins = [&](auto* first) { return Eigen::ArrayXcf::Map(first, matrices.bins); };
-    bins(gains) += bins(&matrices.mixing(0, microphone, source)) *
-                   bins(&matrices.demixing(0, source, channel));
-  };
 }
 
 void check_spectra(const Spectra& spectra) {
@@ -66,14 +48,15 @@ void Demixing::observe(int slot, Frame frame, int) { frames_.keep(slot, frame); 
 
 void Demixing::fit(int slots, Workers& workers) {
   const Spectra spectra = frames_.first(slots);
-  matrices_ = settings_.method == Method::kAuto ? find_sources(spectra, workers)
-                                                : find_matrices(spectra, settings_, workers);
+  model_ = std::make_shared<SharedOutputs>(
+      settings_.method == Method::kAuto ? find_sources(spectra, workers)
+                                        : keep_whole(find_matrices(spectra, settings_, workers)));
   frames_.release();
-  filters_ = as_filters(matrices_);
+  filters_ = as_filters(model_);
 }
 
 // Outputs to spare soak up noise, so the count is decided after the estimate, even if it is known.
-Matrices Demixing::find_sources(const Spectra& spectra, Workers& workers) const {
+SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) const {
   const auto ica = run_pairwise_ica(spectra, settings_, tuning_, workers);
   // The count looks for onsets between frames that lie a quarter of a window apart.
   const int step = std::max(1, settings_.window_length / (4 * settings_.hop_length));
@@ -83,26 +66,33 @@ Matrices Demixing::find_sources(const Spectra& spectra, Workers& workers) const 
   const auto choose = [&] {
     return dominant_outputs(spaced, ica->matrices(), settings_.sample_rate, count_);
   };
-  if (count_.least == settings_.n_sources ||
-      static_cast<int>(choose().size()) == settings_.n_sources)
-    return std::move(ica->matrices());
-  // Noise gives alignment little to hold on to, and a second round mends more of that.
-  if (tuning_.refine_again) workers.run(ica->refining_steps());
-  return only(choose(), ica->matrices());
+  std::vector<int> owned(settings_.n_sources);
+  std::iota(owned.begin(), owned.end(), 0);
+  if (count_.least < settings_.n_sources) {
+    if (std::vector<int> chosen = choose(); chosen.size() < owned.size()) {
+      // Noise gives alignment little to hold on to, and a second round mends more of that.
+      if (tuning_.refine_again) workers.run(ica->refining_steps()), chosen = choose();
+      owned = std::move(chosen);
+    }
+  }
+  return tuning_.share_outputs ? share_out(*ica, owned, workers)
+                               : keep_whole(std::move(ica->matrices()), owned);
 }
 
 StageOutputs Demixing::outputs() const {
-  return {matrices_.sources, matrices_.sources < matrices_.channels};
+  return {model_->sources, model_->sources < model_->outputs.channels};
 }
 
-// The minimal distortion principle: an image is a source times its mixing column.
 void Demixing::apply(int, Frame frame, OutputFrame images, int) {
-  const int channels = matrices_.channels;
-  for (int n = 0; n < matrices_.sources; ++n) {
-    kernels_.linear_image(floats(frame), floats(&matrices_.demixing(0, n, 0)),
-                          floats(&matrices_.mixing(0, 0, n)), channels, matrices_.bins,
-                          floats(OutputFrame{images[n * channels], images.stride}));
-  }
+  const auto& [outputs, sources, shares] = *model_;
+  kernels_.linear_images({outputs.bins,
+                          outputs.channels,
+                          outputs.sources,
+                          sources,
+                          floats(outputs.demixing_data.data()),
+                          floats(outputs.mixing_data.data()),
+                          {shares.data(), shares.rows()}},
+                         floats(frame), floats(images));
 }
 
 }  // namespace mbica::detail

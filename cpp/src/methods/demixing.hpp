@@ -1,8 +1,7 @@
 #pragma once
 
-#include "methods/linear_filters.hpp"
 #include "methods/observed_frames.hpp"
-#include "methods/pairwise_ica.hpp"
+#include "methods/ownership.hpp"
 #include "methods/stage.hpp"
 #include "talkers/dominance.hpp"
 
@@ -10,8 +9,6 @@ namespace mbica::detail {
 
 // The linear filters of the method that the settings name.
 Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers);
-
-LinearFilters as_filters(Matrices matrices);
 
 void check_spectra(const Spectra& spectra);
 
@@ -29,14 +26,14 @@ class Demixing : public Stage {
   void apply(int index, Frame frame, OutputFrame images, int worker) override;
 
  private:
-  Matrices find_sources(const Spectra& spectra, Workers& workers) const;
+  SharedOutputs find_sources(const Spectra& spectra, Workers& workers) const;
 
   const Kernels& kernels_;
   Settings settings_;
   CountRange count_;
   IcaTuning tuning_;
   ObservedFrames frames_;
-  Matrices matrices_{0, 0, 0};
+  std::shared_ptr<const SharedOutputs> model_;
   LinearFilters& filters_;
 };
 

@@ -21,10 +21,9 @@ PairwiseIca::PairwiseIca(Shape shape, float bin_width_hz, Selection selection, i
                  workers),
       products_(bins_.tiling.tiles(),
                 std::size_t{1} * shape.frames * shape.sources * shape.sources),
-      powers_(bins_.tiling.tiles() + 2 * kNeighbours,
-              std::size_t{1} * shape.frames * shape.sources),
+      powers_(bins_.tiling, std::size_t{1} * shape.frames * shape.sources),
       lateral_products_(workers, selection.size() > 1 ? bins_.product_lanes() : 0),
-      ratios_(workers, powers_.length()),
+      ratios_(workers, powers_.stride()),
       matrices_(shape.bins, shape.sources, shape.channels) {
   for_tiles(kSeparating, [this](int tile, int worker) {
     separate_bins(tile, worker);
@@ -48,7 +47,7 @@ void PairwiseIca::append_refinement(bool then_describe) {
   for_tiles(kLight, [this](int tile, int) { measure_powers(tile); });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
   for_tiles(then_describe ? kDescribing : kRefining, [this, then_describe](int tile, int worker) {
-    bins_.kernels.refine(centre_products(tile), powers(tile), powers_.length(),
+    bins_.kernels.refine(centre_products(tile), powers_[tile], powers_.stride(),
                          bins_.demixing(tile));
     if (then_describe) describe(tile, worker);  // while the tile is in cache
   });
@@ -58,11 +57,16 @@ Products PairwiseIca::centre_products(int tile) const {
   return {products_[tile], spectra_.frames, bins_.shape.sources};
 }
 
-Lanes* PairwiseIca::powers(int tile) { return powers_[tile + kNeighbours]; }
-
 const Lanes* PairwiseIca::measure_powers(int tile) {
-  bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers(tile));
-  return powers(tile);
+  bins_.kernels.relative_powers(centre_products(tile), bins_.demixing(tile), powers_[tile]);
+  return powers_[tile];
+}
+
+const Lanes* PairwiseIca::measure_images(int tile, int worker) {
+  const Lanes* mixing = bins_.mixing(tile, worker);
+  bins_.kernels.image_powers(centre_products(tile), bins_.demixing(tile), mixing,
+                             bins_.shape.channels, powers_[tile]);
+  return mixing;
 }
 
 // Lateral bins feed this step alone. Later ones share a source model between bins instead.
@@ -86,22 +90,6 @@ void PairwiseIca::describe(int tile, int worker) {
   kernels.spatial_signatures(bins_.mixing(tile, worker), shape.channels, shape.sources,
                              tuning_.cues.signature_length, signatures);
   alignment_.describe(bins_.tiling, tile, ratios_[worker], spectra_.frames, signatures);
-}
-
-// Past the first and the last tile, a bin's neighbours lie in the next lane.
-void PairwiseIca::copy_edge_powers() {
-  const Tiling& tiling = bins_.tiling;
-  for (int distance = 1; distance <= kNeighbours; ++distance) {
-    for (const int tile : {-distance, tiling.tiles() - 1 + distance}) {
-      Lanes* to = powers(tile);
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const int bin = tiling.nearest_bin(tile, lane), from_lane = bin / tiling.tiles();
-        const Lanes* from = powers(bin % tiling.tiles());
-        for (int i = 0; i < spectra_.frames * bins_.shape.sources; ++i)
-          to[i].lane[lane] = from[i].lane[from_lane];
-      }
-    }
-  }
 }
 
 }  // namespace mbica::detail

@@ -2,6 +2,7 @@
 
 #include "align/band_alignment.hpp"
 #include "bins/bin_matrices.hpp"
+#include "bins/neighbour_rows.hpp"
 
 namespace mbica::detail {
 
@@ -12,6 +13,7 @@ struct IcaTuning {
   int refinement_rounds = 3;
   bool realign = true;
   bool refine_again = true;  // where there are outputs to spare
+  bool share_outputs = true;
   AlignmentCues cues;
 };
 
@@ -32,8 +34,17 @@ class PairwiseIca {
   std::vector<Step> refining_steps() const {
     return {steps_.begin() + first_refining_, steps_.end()};
   }
-  // Of the tile's outputs as they stand: [source][frame], against each one's mean.
+  const BinMatrices& bins() const { return bins_; }
+  int frames() const { return spectra_.frames; }
+
+  // Those last measured, of each tile's outputs: [source][frame].
+  const NeighbourRows& powers() const { return powers_; }
+  // Against each one's mean.
   const Lanes* measure_powers(int tile);
+  // Of their images. Returns the mixing matrix, which is valid until the worker's next call.
+  const Lanes* measure_images(int tile, int worker);
+  void copy_edge_powers() { powers_.copy_edges(std::ptrdiff_t{frames()} * bins_.shape.sources); }
+
   // Complete after the last step.
   Matrices& matrices() { return matrices_; }
 
@@ -43,17 +54,15 @@ class PairwiseIca {
   void append_alignment();
   void append_refinement(bool then_describe);
   Products centre_products(int tile) const;
-  Lanes* powers(int tile);
 
   void separate_bins(int tile, int worker);
   void describe(int tile, int worker);
-  void copy_edge_powers();
 
   IcaTuning tuning_;
   BinMatrices bins_;
   BandAlignment alignment_;
-  Rows<Lanes> products_;                   // by tile
-  Rows<Lanes> powers_;                     // by tile, with kNeighbours more at each end
+  Rows<Lanes> products_;  // by tile
+  NeighbourRows powers_;
   Rows<Lanes> lateral_products_, ratios_;  // by worker
   Matrices matrices_;
   Spectra spectra_;

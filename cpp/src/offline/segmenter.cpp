@@ -60,8 +60,7 @@ std::vector<Role> Segmenter::roles_in(std::int64_t start, std::int64_t end) cons
   // Each segment finds a duplicate's source anew.
   std::replace(roles.begin(), roles.end(), Role::kDuplicate, Role::kMicrophone);
   for (const Outage& outage : findings_.outages) {
-    if (outage.start * block_samples_ < end && start < outage.end * block_samples_)
-      roles[outage.channel] = Role::kDead;
+    if (outage.overlaps(start, end, block_samples_)) roles[outage.channel] = Role::kDead;
   }
   return roles;
 }
@@ -134,7 +133,7 @@ std::optional<Segment> Segmenter::next() {
   // Sound from while a microphone is out would mislead once it is back.
   const bool lacks_one =
       std::any_of(findings_.outages.begin(), findings_.outages.end(), [&](const Outage& outage) {
-        return outage.start * block_samples_ < end && start < outage.end * block_samples_ &&
+        return outage.overlaps(start, end, block_samples_) &&
                outage.end * block_samples_ < findings_.samples;
       });
   if (excerpts_ && !lacks_one) excerpts_->remember(backlog_, start, end);
@@ -148,7 +147,7 @@ std::optional<Segment> Segmenter::next() {
     Options options = options_;
     // A guide has the count already.
     const bool binds = guided && guided->guide.places > 0;
-    if (guided) options.n_sources = 1;
+    if (binds) options.n_sources = 1;
     segment.separation->prepare(sample_rate_, options, binds ? guided->guide : Guide{}, binds);
   } catch (const Refusal& refusal) {
     if (refusal.kind() != Cause::kTooShort && refusal.kind() != Cause::kTooFewChannels) throw;

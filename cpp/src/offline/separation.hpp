@@ -27,7 +27,9 @@ class Separation {
   Rows<float>& outputs(StageOutputs made);
   void end(const Pass& pass);
   // For a driver that finds them with a stage of its own.
-  void set_matrices(Matrices matrices) { filters_ = as_filters(std::move(matrices)); }
+  void set_matrices(Matrices matrices) {
+    filters_ = as_filters(std::make_shared<SharedOutputs>(keep_whole(std::move(matrices))));
+  }
 
   // After the last pass.
   const Images& images() const { return images_; }

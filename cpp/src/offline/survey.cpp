@@ -98,9 +98,10 @@ void Survey::measure_talkers(const Eigen::ArrayXXf& powers, Findings& findings) 
     const std::int64_t first = solo.start / block_samples_,
                        count = solo.end / block_samples_ - first;
     // Blocks in which a microphone is out would count against it.
-    const bool whole = std::none_of(
-        findings.outages.begin(), findings.outages.end(),
-        [&](const Outage& outage) { return outage.start < first + count && first < outage.end; });
+    const bool whole =
+        std::none_of(findings.outages.begin(), findings.outages.end(), [&](const Outage& outage) {
+          return outage.overlaps(solo.start, solo.end, block_samples_);
+        });
     energies.row(solo.place) +=
         (whole ? 1 : kLastResort) *
         powers.middleCols(first, count).rowwise().sum().cast<double>().transpose();
