@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <numeric>
+#include <vector>
 
 #include "mbica/options.hpp"
 
@@ -18,6 +20,13 @@ inline Order compose(const Order& first, const Order& then) {
   Order order;
   for (int n = 0; n < kMaxSources; ++n) order[n] = first[then[n]];
   return order;
+}
+
+// 0, 1, 2 and so on.
+inline std::vector<int> count_up(std::size_t count) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
 // Room for scores[source * n + output].

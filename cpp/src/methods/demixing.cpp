@@ -1,7 +1,5 @@
 #include "methods/demixing.hpp"
 
-#include <numeric>
-
 #include "base/refusals.hpp"
 #include "methods/paper_ica.hpp"
 
@@ -29,6 +27,25 @@ Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers
                    select_bins(settings.lateral_bins, settings.subsample), workers);
 }
 
+SharedOutputs one_each(Matrices outputs) {
+  Shares shares = whole_shares(outputs.bins, outputs.sources, count_up(outputs.sources));
+  return {std::move(outputs), std::move(shares)};
+}
+
+LinearFilters as_filters(std::shared_ptr<const SharedOutputs> model) {
+  return [model](int source, int microphone, int channel, std::complex<float>* gains) {
+    const auto& [outputs, shares] = *model;
+    const auto bins = [count = outputs.bins](auto* first) {
+      return Eigen::ArrayXcf::Map(first, count);
+    };
+    for (int j = 0; j < outputs.sources; ++j) {
+      bins(gains) += bins(&outputs.mixing(0, microphone, j)) *
+                     bins(&outputs.demixing(0, j, channel)) *
+                     shares.col(source * outputs.sources + j).head(outputs.bins);
+    }
+  };
+}
+
 void check_spectra(const Spectra& spectra) {
   check_channels(spectra.channels);
   check_range("the number of bins", spectra.bins, 1, kMaxWindowLength / 2 + 1);
@@ -50,7 +67,7 @@ void Demixing::fit(int slots, Workers& workers) {
   const Spectra spectra = frames_.first(slots);
   model_ = std::make_shared<SharedOutputs>(
       settings_.method == Method::kAuto ? find_sources(spectra, workers)
-                                        : keep_whole(find_matrices(spectra, settings_, workers)));
+                                        : one_each(find_matrices(spectra, settings_, workers)));
   frames_.release();
   filters_ = as_filters(model_);
 }
@@ -66,29 +83,28 @@ SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) c
   const auto choose = [&] {
     return dominant_outputs(spaced, ica->matrices(), settings_.sample_rate, count_);
   };
-  std::vector<int> owned(settings_.n_sources);
-  std::iota(owned.begin(), owned.end(), 0);
-  if (count_.least < settings_.n_sources) {
-    if (std::vector<int> chosen = choose(); chosen.size() < owned.size()) {
-      // Noise gives alignment little to hold on to, and a second round mends more of that.
-      if (tuning_.refine_again) workers.run(ica->refining_steps()), chosen = choose();
-      owned = std::move(chosen);
-    }
+  const int outputs = settings_.n_sources;
+  std::vector<int> owned = count_.least < outputs ? choose() : count_up(outputs);
+  // Noise gives alignment little to hold on to, and a second round mends more of that.
+  if (static_cast<int>(owned.size()) < outputs && tuning_.refine_again) {
+    workers.run(ica->refining_steps());
+    owned = choose();
   }
-  return tuning_.share_outputs ? share_out(*ica, owned, workers)
-                               : keep_whole(std::move(ica->matrices()), owned);
+  Ownership ownership(*ica, std::move(owned));
+  if (tuning_.share_outputs) workers.run(ownership.steps());
+  return {std::move(ica->matrices()), std::move(ownership.shares())};
 }
 
 StageOutputs Demixing::outputs() const {
-  return {model_->sources, model_->sources < model_->outputs.channels};
+  return {model_->sources(), model_->sources() < model_->outputs.channels};
 }
 
 void Demixing::apply(int, Frame frame, OutputFrame images, int) {
-  const auto& [outputs, sources, shares] = *model_;
+  const auto& [outputs, shares] = *model_;
   kernels_.linear_images({outputs.bins,
                           outputs.channels,
                           outputs.sources,
-                          sources,
+                          model_->sources(),
                           floats(outputs.demixing_data.data()),
                           floats(outputs.mixing_data.data()),
                           {shares.data(), shares.rows()}},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "methods/linear_filters.hpp"
 #include "methods/observed_frames.hpp"
 #include "methods/ownership.hpp"
 #include "methods/stage.hpp"
@@ -7,8 +8,20 @@
 
 namespace mbica::detail {
 
+// A source's image is the sum of its shares of the outputs' images.
+struct SharedOutputs {
+  Matrices outputs;
+  Shares shares;
+
+  int sources() const { return static_cast<int>(shares.cols()) / outputs.sources; }
+};
+
 // The linear filters of the method that the settings name.
 Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers);
+
+// Every output is a source.
+SharedOutputs one_each(Matrices outputs);
+LinearFilters as_filters(std::shared_ptr<const SharedOutputs> model);
 
 void check_spectra(const Spectra& spectra);
 

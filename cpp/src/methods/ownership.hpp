@@ -4,24 +4,40 @@
 // around: in when it sounds, and in where it comes from.
 #pragma once
 
-#include "methods/linear_filters.hpp"
+#include "dsp/lanes.hpp"
 #include "methods/pairwise_ica.hpp"
 
 namespace mbica::detail {
 
-// A source's image is the sum of its shares of the outputs' images.
-struct SharedOutputs {
-  Matrices outputs;
-  int sources;
-  Eigen::ArrayXXf shares;  // (bins, in whole Lanes x [source][output])
+// Each source's share of each output: (bins, in whole Lanes x [source][output]).
+using Shares = Eigen::ArrayXXf;
+
+// Source n is all of output owned[n].
+Shares whole_shares(int bins, int outputs, const std::vector<int>& owned);
+
+class Ownership {
+ public:
+  // Source n owns output owned[n]. What the other outputs attract goes to nobody.
+  Ownership(PairwiseIca& ica, std::vector<int> owned);
+  Ownership(const Ownership&) = delete;  // the steps point back here
+
+  // To run after the ICA's.
+  std::vector<Step> steps();
+  Shares& shares() { return shares_; }
+
+ private:
+  void describe(int tile, int worker);
+  void weigh(int tile, Lanes* claims) const;
+  LaneArray log_peak(int tile, int output) const;
+  void share_out(int tile);
+
+  PairwiseIca& ica_;
+  const Kernels& kernels_;
+  const Tiling& tiling_;
+  std::vector<int> owned_;
+  int outputs_, channels_, used_channels_;
+  NeighbourRows directions_, log_levels_;
+  Shares shares_;
 };
-
-// Source n is the whole of output owned[n]. By default, every output is a source.
-SharedOutputs keep_whole(Matrices outputs, std::vector<int> owned = {});
-
-// The same, shared out. What outputs that nobody owns attract is left over. It uses up `ica`.
-SharedOutputs share_out(PairwiseIca& ica, const std::vector<int>& owned, Workers& workers);
-
-LinearFilters as_filters(std::shared_ptr<const SharedOutputs> model);
 
 }  // namespace mbica::detail

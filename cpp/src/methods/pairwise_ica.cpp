@@ -4,7 +4,7 @@ namespace mbica::detail {
 namespace {
 
 // Tiles in a job. Jobs should take about equally long, because a stream runs them at an even pace.
-constexpr int kSeparating = 2, kDescribing = 4, kRefining = 8, kLight = 16;
+constexpr int kSeparating = 1, kDescribing = 2, kRefining = 4, kLight = 12;
 
 }  // namespace
 

@@ -28,7 +28,7 @@ class Separation {
   void end(const Pass& pass);
   // For a driver that finds them with a stage of its own.
   void set_matrices(Matrices matrices) {
-    filters_ = as_filters(std::make_shared<SharedOutputs>(keep_whole(std::move(matrices))));
+    filters_ = as_filters(std::make_shared<SharedOutputs>(one_each(std::move(matrices))));
   }
 
   // After the last pass.

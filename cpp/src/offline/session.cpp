@@ -1,7 +1,6 @@
 #include "offline/session.hpp"
 
 #include <iomanip>
-#include <numeric>
 #include <utility>
 
 #include "base/refusals.hpp"
@@ -139,8 +138,7 @@ Separation* Session::next() {
 
 std::vector<int> Session::find_talkers(const Separation& separation) {
   const Images& images = separation.images();
-  std::vector<int> talkers(images.sources);
-  std::iota(talkers.begin(), talkers.end(), 0);
+  std::vector<int> talkers = count_up(images.sources);
   if (separation.plan().guided) {
     const std::vector<int>& known = separation.guide().talkers;
     std::copy(known.begin(), known.end(), talkers.begin());
@@ -207,7 +205,7 @@ void Session::write(const Destination& destination) {
 
 OrderedSummary Session::summarise() const {
   OrderedSummary summary{outputs_->summarise(), outputs_->order()};
-  if (in_order_) std::iota(summary.order.begin(), summary.order.end(), 0);
+  if (in_order_) summary.order = count_up(summary.order.size());
   summary.notes = notes_;
   if (findings_.nearly_mono && outputs_->count() == 1) {
     summary.notes.push_back(

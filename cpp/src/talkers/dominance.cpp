@@ -2,7 +2,8 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <numeric>
+
+#include "base/assignment.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -85,8 +86,7 @@ std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& mat
 std::vector<int> dominant_outputs(const Spectra& spectra, const Matrices& matrices, int sample_rate,
                                   CountRange count) {
   const std::vector<float> dominance = measure_dominance(spectra, matrices, sample_rate);
-  std::vector<int> outputs(dominance.size());
-  std::iota(outputs.begin(), outputs.end(), 0);
+  std::vector<int> outputs = count_up(dominance.size());
   std::stable_sort(outputs.begin(), outputs.end(),
                    [&](int a, int b) { return dominance[a] > dominance[b]; });
   const auto clear = std::count_if(dominance.begin(), dominance.end(),

@@ -1,8 +1,9 @@
 #include "talkers/microphones.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
+
+#include "base/assignment.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -57,8 +58,7 @@ std::vector<int> order_sources(const std::vector<double>& energies,
   for (const auto& [microphone, own] : choices) {
     if (own) owned.insert(microphone);
   }
-  std::vector<int> order(choices.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = count_up(choices.size());
   std::stable_sort(order.begin(), order.end(), [&](int a, int b) {
     return owned.size() == choices.size() ? choices[a].microphone < choices[b].microphone
                                           : energies[a] > energies[b];
