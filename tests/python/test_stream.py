@@ -179,6 +179,22 @@ def test_a_spare_output_is_quiet_until_a_newcomer_takes_it():
     assert min(scores_db(sources, scene.images[..., 0], (5, 15), (19, 25), (25, 30))) > 10
 
 
+@pytest.mark.parametrize(("latency_s", "most_db"), [(0.008, -25), (0.128, -27)])
+def test_an_output_is_silent_while_its_talker_is(latency_s, most_db):
+    speech, turns = take_turns(voices(2, 40), 4)
+    scene = mix(speech, room(0.35, (-40, 30)), snr_db=25)
+    sources = play(scene.mixture, mbica.Stream(RATE, latency_s=latency_s))
+    solos = [sources[:, int((a + 1) * RATE) : int((b - 0.4) * RATE)] for _, a, b in turns[4:-1]]
+    quiet, loud = np.sort([solo.var(axis=1) for solo in solos]).sum(axis=0)
+    assert 10 * np.log10(quiet / loud) < most_db
+
+
+def test_a_talker_14_db_quieter_is_not_shut_out(scene):
+    images = scene.images * [[[1]], [[0.2]]]
+    sources = play(images.sum(axis=0))[:, 8 * RATE :]
+    assert min(relative_error(source, images[1, 8 * RATE :, 0]) for source in sources) < 0.38
+
+
 def test_a_first_microphone_that_dies_is_replaced():
     scene = mix(voices(2, 20), room(0.15, (-50, 50), 3, 0.08))
     scene.mixture[8 * RATE :, 0] = 0

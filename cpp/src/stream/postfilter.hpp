@@ -2,7 +2,7 @@
 
 #include "dsp/fft.hpp"
 #include "methods/wiener.hpp"
-#include "stream/timing.hpp"
+#include "stream/turn_gate.hpp"
 
 namespace mbica::detail {
 
@@ -14,7 +14,7 @@ class Postfilter {
 
   void reset();
 
-  // parts: (wiener_length x parts). With a `strength` of zero, the sources' parts pass unchanged.
+  // parts: (wiener_length x parts). With a `strength` of zero, the sources' parts are only gated.
   // Returns (kept x sources), under a Hann window.
   Eigen::Block<Eigen::ArrayXXf> filter(const Eigen::ArrayXXf& parts, float strength);
 
@@ -24,6 +24,7 @@ class Postfilter {
   Fft::Scratch scratch_;
   Eigen::ArrayXf analysis_, synthesis_;
   Wiener wiener_;
+  TurnGate gate_;
   Eigen::ArrayXXcf part_spectra_, source_spectra_;
   Eigen::ArrayXXf frames_;
   std::int64_t hops_ = 0;
