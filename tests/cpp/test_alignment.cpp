@@ -114,7 +114,7 @@ TEST_CASE("gathering follows equation 5 up to the edges") {
   CHECK(count_columns(selection, kFewFrames) == 11);
   for (int k = 0; k < kFewBins; ++k) {
     Lanes columns[22];
-    gather(spectra, selection, tiling, k % tiling.tiles(), columns);
+    gather(choose_kernels(), spectra, selection, tiling, k % tiling.tiles(), columns);
     for (int c = 0; c < 11; ++c) {
       CHECK(columns[2 * c].lane[k / tiling.tiles()] == std::clamp(k + offsets[c], 0, kFewBins - 1));
       CHECK(columns[2 * c + 1].lane[k / tiling.tiles()] == frames[c]);

@@ -18,15 +18,21 @@ void cluster_coarsely(const Kernels& kernels, const Profiles& ratios, std::vecto
                       Workers& workers) {
   const int n = ratios.sources(), bins = static_cast<int>(orders.size());
   Profiles centroids(kernels, 1, n, ratios.capacity());
+  Eigen::ArrayXXf sums = Eigen::ArrayXXf::Zero(ratios.capacity(), n);
   std::vector<Order> before;
   for (int round = 0; round < kMostRounds && orders != before; ++round) {
-    before = orders;
     workers.run({n, [&](int source, int) {
-                   auto centroid = centroids(0, source);
-                   centroid.setZero();
-                   for (int k = 0; k < bins; ++k) centroid += ratios(k, orders[k][source]);
-                   centroid.matrix().normalize();
+                   auto sum = sums.col(source);
+                   for (int k = 0; k < bins; ++k) {
+                     if (round == 0) {
+                       sum += ratios(k, orders[k][source]);
+                     } else if (orders[k][source] != before[k][source]) {
+                       sum += ratios(k, orders[k][source]) - ratios(k, before[k][source]);
+                     }
+                   }
+                   centroids(0, source) = sum.matrix().normalized().array();
                  }});
+    before = orders;
     workers.run(in_batches(bins, kBinsPerJob, [&](int k, int) {
       Scores scores;
       centroids.compare(0, ratios, k, scores.data());

@@ -32,15 +32,17 @@ class Profiles {
   }
 
   // Copies values[source][count] out of a tile, to `start` onwards in each of its bins' vectors.
-  // Zeros follow, up to `end`.
+  // Zeros follow, up to `end`. Both are multiples of kLanes.
   void write_tile(const Tiling& tiling, int tile, const Lanes* values, int count, int start,
                   int end) {
-    for (int lane = 0; lane < tiling.real_lanes(tile); ++lane) {
-      for (int n = 0; n < sources_; ++n) {
-        float* vector = (*this)(tiling.bin(tile, lane), n).data() + start;
-        const Lanes* own = values + static_cast<std::ptrdiff_t>(n) * count;
-        for (int t = 0; t < count; ++t) vector[t] = own[t].lane[lane];
-        std::fill(vector + count, vector + end - start, 0.0f);
+    const std::ptrdiff_t lane_stride = std::ptrdiff_t{tiling.tiles()} * sources_ * stride_;
+    const int lanes = tiling.real_lanes(tile);
+    for (int n = 0; n < sources_ && lanes > 0; ++n) {
+      kernels_.write_lanes(values + std::ptrdiff_t{n} * count, count, lanes, lane_stride,
+                           rows_[tile * sources_ + n] + start / kLanes);
+      for (int lane = 0; lane < lanes; ++lane) {
+        Lanes* own = rows_[tiling.bin(tile, lane) * sources_ + n] + start / kLanes;
+        std::fill(own + ceil_div(count, kLanes), own + (end - start) / kLanes, Lanes{});
       }
     }
   }

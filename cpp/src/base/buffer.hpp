@@ -15,13 +15,22 @@ constexpr Count ceil_div(Count count, Count divisor) {
   return (count + divisor - 1) / divisor;
 }
 
+constexpr std::size_t kHugePage = 2 << 20;
+
+// Faulting a large buffer in by small pages costs more than a pass over it.
+inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  if (std::align(kHugePage, kHugePage, start, bytes))
+    madvise(start, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
 // Uninitialised memory, aligned for any vector. Unlike std::vector, it leaves the first touch of
 // each page to the thread that fills it.
 template <class T>
 class Buffer {
  public:
   explicit Buffer(std::size_t count = 0) : size_(count) {
-    // Faulting a large buffer in by small pages costs more than a pass over it.
     const bool large = count * sizeof(T) >= kHugePage / 2;
     const std::size_t alignment = large ? kHugePage : kCacheLine;
     const std::size_t bytes = ceil_div(count * sizeof(T), alignment) * alignment;
@@ -29,9 +38,7 @@ class Buffer {
     memory_.reset(new char[room]);
     void* start = memory_.get();
     data_ = static_cast<T*>(std::align(alignment, bytes, start, room));
-#if defined(__linux__)
-    if (large) madvise(start, bytes, MADV_HUGEPAGE);
-#endif
+    prefer_huge_pages(start, bytes);
   }
 
   T* data() { return data_; }
@@ -40,7 +47,6 @@ class Buffer {
 
  private:
   static constexpr std::size_t kCacheLine = 64;
-  static constexpr std::size_t kHugePage = 2 << 20;
 
   std::unique_ptr<char[]> memory_;
   T* data_;

@@ -8,7 +8,8 @@ void reorder_rows(const Tiling& tiling, int tile, const Order* orders, int rows,
                   Lanes* matrix) {
   for (int lane = 0; lane < kLanes; ++lane) {
     const Order& order = orders[tiling.nearest_bin(tile, lane)];
-    for (int j = 0; j < row_length && order != kUnchanged; ++j) {
+    if (order == kUnchanged) continue;
+    for (int j = 0; j < row_length; ++j) {
       float before[kMaxSources];
       for (int n = 0; n < rows; ++n) before[n] = matrix[n * row_length + j].lane[lane];
       for (int n = 0; n < rows; ++n) matrix[n * row_length + j].lane[lane] = before[order[n]];
@@ -35,7 +36,7 @@ std::size_t BinMatrices::product_lanes() const {
 
 Products BinMatrices::whiten(const Spectra& spectra, int tile, int worker, Lanes* products) {
   const int columns = count_columns(selection_, spectra.frames);
-  gather(spectra, selection_, tiling, tile, samples_[worker]);
+  gather(kernels, spectra, selection_, tiling, tile, samples_[worker]);
   kernels.covariance(samples_[worker], columns, shape.channels, covariance_[worker]);
   find_whitener(covariance_[worker], shape.channels, size_, whitener_[tile], colouring_[tile]);
   kernels.whitened_products(samples_[worker], columns, shape.channels, whitener_[tile], size_,

@@ -50,7 +50,7 @@ Selection select_bins(int lateral_bins, int subsample);
 int count_columns(const Selection& selection, int frames);
 
 // samples: [column][channel], complex.
-void gather(const Spectra& spectra, const Selection& selection, const Tiling& tiling, int tile,
-            Lanes* samples);
+void gather(const Kernels& kernels, const Spectra& spectra, const Selection& selection,
+            const Tiling& tiling, int tile, Lanes* samples);
 
 }  // namespace mbica::detail

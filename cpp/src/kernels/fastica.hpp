@@ -2,6 +2,7 @@
 #pragma once
 
 #include "moments.hpp"
+#include "shuffles.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -14,11 +15,15 @@ template <class Size, class Mean>
 Matrix<Size> fastica_step(const Columns<Size>& columns, const Matrix<Size>& w, Mean mean) {
   const float slope_of_zero = 2 / __builtin_sqrtf(kContrastSmoothing);
   Matrix<Size> steps = w;
-  Vec sums[Size::kCapacity] = {}, cubes[Size::kCapacity] = {};
+  Vec sums[Size::kCapacity] = {}, cubes[Size::kCapacity] = {}, smoothed{};
   for_output_covariances(
       columns, w,
       [&](int i, const auto& power, ConstStrip column) {
-        const Vec g = rough_rsqrt(max(power.plus(kContrastSmoothing, column), kContrastSmoothing));
+        // Two unitary rows share a column's power, and come in one pass.
+        const bool is_rest = Size::kCapacity == 2 && i == 1;
+        smoothed = is_rest ? (column[0] + column[3] + 2 * kContrastSmoothing) - smoothed
+                           : power.plus(kContrastSmoothing, column);
+        const Vec g = rough_rsqrt(max(smoothed, kContrastSmoothing));
         sums[i] += g;
         cubes[i] += g * g * g;
         return g;
@@ -47,51 +52,87 @@ Mask fastica_round(const Columns<Size>& columns, Matrix<Size>& w, Mask moving, M
   return moving & moved;
 }
 
-// Most bins settle in a dozen rounds, but nearly every tile has one that takes fifty. Such a
-// straggler goes on alone, with its columns spread over the lanes.
+// Most bins settle in a dozen rounds, but nearly every tile has one that takes fifty. So whenever
+// half have settled, the others take over their lanes, and a round has half as many columns.
+// Lane l works for the bin in lane l % width, on its own share of that bin's columns.
 template <class Size>
-void finish_alone(const Columns<Size>& columns, Matrix<Size>& w, int lane, int rounds,
-                  Lanes* scratch) {
-  const Size n = columns.n;
-  const int groups = (columns.count + kWidth - 1) / kWidth,
-            padding = groups * kWidth - columns.count;
-  for (int t = 0; t < groups * kWidth; ++t) {
-    Lanes* group = scratch + std::ptrdiff_t{t / kWidth} * n * n;
-    for (int i = 0; i < n * n; ++i)
-      group[i].lane[t % kWidth] = t < columns.count ? columns[t][i][lane] : 0;
+class Folding {
+ public:
+  Columns<Size> columns;
+  Matrix<Size> w;
+  Mask moving = ~Mask{};
+
+  Folding(const Columns<Size>& all, Strip demixing)
+      : columns(all), w(all.n, all.n, demixing), demixing_(demixing), count_(all.count) {}
+
+  // Of a bin's columns, from each lane's own. Columns of zeros fill up the last lanes.
+  Vec mean(Vec means, float value_in_padding) const {
+    for (int step = width_; step < kWidth; step *= 2)
+      means += permute(means, lane_numbers() ^ step);
+    const float padding = columns.count * (kWidth / width_) - count_;
+    return (means * static_cast<float>(columns.count) - value_in_padding * padding) *
+           (1.0f / count_);
   }
-  const Columns spread(n, StripPicker{0}, {scratch, groups, n});
-  const auto mean = [&](Vec lane_means, float value_in_padding) {
-    return splat((sum_lanes(lane_means) * groups - value_in_padding * padding) / columns.count);
-  };
-  auto own = w;
-  for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j) own[i][j] = {splat(w[i][j].re[lane]), splat(w[i][j].im[lane])};
+
+  void fold(Strip scratch) {
+    store();
+    const int half = width_ / 2, entries = columns.n * columns.n;
+    Mask from{}, takes_second{}, next_moving{}, next_origins{};
+    int slots[kWidth], filled = 0;
+    for (int slot = 0; slot < 2 * width_; ++slot) {  // those that move, and then the others
+      if ((moving[slot % width_] != 0) == (slot < width_)) slots[filled++] = slot % width_;
+    }
+    for (int lane = 0, copy = 0; lane < kWidth; ++copy) {
+      for (int slot = 0; slot < half; ++slot, ++lane) {
+        from[lane] = copy / 2 * width_ + slots[slot];
+        takes_second[lane] = -(copy % 2);
+        next_moving[lane] = moving[slots[slot]];
+        next_origins[lane] = origins_[slots[slot]];
+      }
+    }
+    for (int t = 0; t < columns.count; t += 2) {
+      for (int i = 0; i < entries; ++i) {
+        const Vec second = t + 1 < columns.count ? permute(columns[t + 1][i], from) : Vec{};
+        scratch[t / 2 * entries + i] = takes_second ? second : permute(columns[t][i], from);
+      }
+    }
+    columns.data = {scratch.first};
+    columns.count = (columns.count + 1) / 2;
+    for (int i = 0; i < w.rows; ++i) {
+      for (int j = 0; j < w.rows; ++j)
+        w[i][j] = {permute(w[i][j].re, from), permute(w[i][j].im, from)};
+    }
+    moving = next_moving, origins_ = next_origins, width_ = half;
   }
-  while (rounds-- > 0 && fastica_round(spread, own, ~Mask{}, mean)[0]) {
+
+  void store() const {
+    for (int entry = 0; entry < w.rows * w.rows; ++entry) {
+      const Complex value = w[entry / w.rows][entry % w.rows];
+      for (int slot = 0; slot < width_; ++slot) {
+        demixing_[2 * entry][origins_[slot]] = value.re[slot];
+        demixing_[2 * entry + 1][origins_[slot]] = value.im[slot];
+      }
+    }
   }
-  for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j)
-      w[i][j].re[lane] = own[i][j].re[0], w[i][j].im[lane] = own[i][j].im[0];
-  }
-}
+
+ private:
+  Strip demixing_;
+  int count_, width_ = kWidth;
+  Mask origins_ = lane_numbers();  // in the strip, of each lane's bin
+};
 
 void fastica(Products products, Lanes* demixing, Lanes* scratch) {
   constexpr int kMostRounds = 50;
-  constexpr int kMostStragglers = kWidth / 4;
   for_strips(products.size, [&](auto n, auto strip) {
-    const Columns columns(n, strip, products);
-    Matrix w(n, n, strip(demixing));
-    make_unitary(w);
-    Mask moving = ~Mask{};
-    int rounds = kMostRounds;
-    for (; rounds > 0 && count(moving) > kMostStragglers; --rounds) {
-      moving = fastica_round(columns, w, moving, [](Vec mean, float) { return mean; });
+    Folding bins(Columns(n, strip, products), strip(demixing));
+    make_unitary(bins.w);
+    for (int round = 0; round < kMostRounds && count(bins.moving) > 0; ++round) {
+      while (2 * count(bins.moving) <= kWidth) bins.fold(strip(scratch));
+      bins.moving = fastica_round(bins.columns, bins.w, bins.moving, [&](Vec means, float padding) {
+        return bins.mean(means, padding);
+      });
     }
-    for (int lane = 0; lane < kWidth; ++lane) {
-      if (moving[lane]) finish_alone(columns, w, lane, rounds, scratch);
-    }
-    w.store_to(strip(demixing));
+    bins.store();
   });
 }
 

@@ -53,6 +53,7 @@ constexpr Kernels make_table() {
   table.natural_gradient = natural_gradient;
   table.normalise_rows = normalise_rows;
   table.onset_directions = onset_directions;
+  table.pick_bins = pick_bins;
   table.power_ratios = power_ratios;
   table.predict_round = predict_round;
   table.real_fft = real_fft;
@@ -65,6 +66,7 @@ constexpr Kernels make_table() {
   table.squared_determinant = squared_determinant;
   table.unit_directions = unit_directions;
   table.whitened_products = whitened_products;
+  table.write_lanes = write_lanes;
   return table;
 }
 

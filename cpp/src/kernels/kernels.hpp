@@ -104,6 +104,7 @@ struct VarianceRows {
 };
 
 constexpr int kPredictionBlock = 4;
+constexpr int kWeightMargin = 10;
 
 // One tile of multichannel linear prediction. All numbers are complex.
 struct Prediction {
@@ -152,6 +153,9 @@ struct Kernels {
   void (*add_real_ifft)(const FftTables& tables, const float* spectrum, const float* window,
                         Split data, Split spare, float* samples);
 
+  // Of each spectrum, the numbers at kLanes offsets become one complex Lanes, `stride` apart.
+  void (*pick_bins)(SpectrumRows<const float> spectra, int count, const std::ptrdiff_t* offsets,
+                    std::ptrdiff_t stride, Lanes* samples);
   // samples: [column][channel]. covariance: packed like Products.
   void (*covariance)(const Lanes* samples, int columns, int channels, DoubleLanes* covariance);
   void (*whitened_products)(const Lanes* samples, int columns, int channels, const Lanes* whitener,
@@ -163,7 +167,7 @@ struct Kernels {
   void (*invert)(const Lanes* matrix, int size, Lanes* inverse);
 
   // Each of these improves `demixing`, which acts on whitened data, in place.
-  // scratch: a quarter of the products' size, in whole columns.
+  // scratch: half the products' size, in whole columns.
   void (*fastica)(Products products, Lanes* demixing, Lanes* scratch);
   void (*natural_gradient)(Products products, Lanes* demixing);
   void (*laplace_round)(Products products, Lanes* demixing);
@@ -208,6 +212,9 @@ struct Kernels {
   // misfits: a^H inverse(R) a, for the other's mean direction R. determinants: [output], of R.
   void (*claim_by_direction)(const Lanes* directions, std::ptrdiff_t stride, int channels,
                              int outputs, Lanes* misfits, Lanes* determinants);
+  // Lane l of `count` values becomes the row at l * stride, filled up with zeros to whole Lanes.
+  void (*write_lanes)(const Lanes* values, int count, int lanes, std::ptrdiff_t stride,
+                      Lanes* rows);
   // Here lanes run along frames. dots[i][j] is row i of `left` times row j of `right`.
   void (*dot_rows)(const Lanes* left, const Lanes* right, int rows, int stride, int length,
                    float* dots);
@@ -254,8 +261,9 @@ struct Kernels {
   void (*full_rank_images)(const FullRankModel& model, SpectrumRows<const float> frame,
                            VarianceRows in, SpectrumRows<float> images);
 
-  // Takes out of the errors what the past predicts, judged under these weights from a frame on.
-  void (*predict_round)(const Prediction& prediction, const Lanes* weights, int first_frame);
+  // Takes out of the errors what the past predicts, judged under these weights.
+  // weights: [frame], with kWeightMargin zeros before and after.
+  void (*predict_round)(const Prediction& prediction, const Lanes* weights);
 };
 
 // The widest kernels that this processor runs, or those that MBICA_KERNELS names.

@@ -21,21 +21,22 @@ class Predictor {
 
   // The past's weighted covariance, of which the lower triangle counts, and its products with the
   // errors.
-  void sum_statistics(const Lanes* weights, int first_frame) {
+  void sum_statistics(const Lanes* weights) {
     constexpr int kFramesInCache = 32;
-    constexpr int kWide = kWidth == 16 ? kPredictionBlock : 2;  // as many as the registers hold
+    constexpr int kMost = kWidth == 16 ? kWeightMargin : 5;  // as many sums as the registers hold
+    const int step = p_.channels;
     for (int i = 0; i < p_.stride * p_.stride; ++i) covariance_[i] = Number{};
     for (int i = 0; i < p_.stride * p_.channels; ++i) cross_[i] = Number{};
-    for (int first = first_frame; first < p_.frames; first += kFramesInCache) {
-      const int end = first + kFramesInCache < p_.frames ? first + kFramesInCache : p_.frames;
-      for (int i = 0; i < p_.order; i += 2) {
-        for (int j = 0; j <= i; j += kWide)
-          add_block<2, kWide>(p_.past + 2 * i, j, weights, first, end, row(i));
+    for (int first = 0; first < p_.frames + kMost; first += kFramesInCache) {
+      for (int j = 0; j < step; ++j) {
+        for (int i = j; i < p_.order; ++i) {
+          for (int shift = 0; i + shift < p_.order; shift += kMost * step)
+            add_diagonal<kMost>(i + shift, j + shift, weights, first, first + kFramesInCache);
+        }
       }
       for (int m = 0; m < p_.channels; ++m) {
         for (int j = 0; j < p_.order; j += kPredictionBlock)
-          add_block<1, kPredictionBlock>(p_.errors + 2 * m, j, weights, first, end,
-                                         cross_ + m * p_.stride);
+          add_cross(m, j, weights, first, first + kFramesInCache);
       }
     }
   }
@@ -93,6 +94,8 @@ class Predictor {
     Real re, im;
 
     Number operator*(Real factor) const { return {re * factor, im * factor}; }
+    Number operator*(Number b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+    void operator+=(Number b) { re += b.re, im += b.im; }
     Number conjugate() const { return {re, -im}; }
     void subtract(Number a, Number b) {
       re = re - a.re * b.re + a.im * b.im;
@@ -121,27 +124,37 @@ class Predictor {
     }
   }
 
-  // With frames in a row, a frame's past is `order` consecutive numbers. This adds, for a block of
-  // them, the sum over t of weight(t) left(t)[i] conj(past(t)[column + j]).
-  template <int Height, int Width>
-  void add_block(const Lanes* left, int column, const Lanes* weights, int first, int end,
-                 Number* sums) const {
-    Number block[Height][Width];
-    for (int i = 0; i < Height; ++i) {
-      for (int j = 0; j < Width; ++j) block[i][j] = sums[i * p_.stride + column + j];
+  // With frames in a row, a frame's past is `order` consecutive numbers, and one tap further on it
+  // is the next frame's. So Count entries, a tap apart from (i, j) on, share their products:
+  //   entry k = sum over t of weight(t - k) past(t)[i] conj(past(t)[j]).
+  template <int Count>
+  void add_diagonal(int i, int j, const Lanes* weights, int first, int end) const {
+    const int step = p_.channels;
+    if constexpr (Count > 1) {
+      if (i + (Count - 1) * step >= p_.order)
+        return add_diagonal<Count - 1>(i, j, weights, first, end);
     }
+    Number sums[Count] = {};
+    if (end > p_.frames + Count - 1) end = p_.frames + Count - 1;
     for (std::ptrdiff_t t = first; t < end; ++t) {
-      Number weighted[Height];
-      for (int i = 0; i < Height; ++i)
-        weighted[i] = number(left, t * p_.channels + i) * -real(weights[t]);
-      for (int j = 0; j < Width; ++j) {
-        const Number other = number(p_.past, t * p_.channels + column + j).conjugate();
-        for (int i = 0; i < Height; ++i) block[i][j].subtract(weighted[i], other);
-      }
+      const Number product =
+          number(p_.past, t * step + i) * number(p_.past, t * step + j).conjugate();
+#pragma GCC unroll 16
+      for (int k = 0; k < Count; ++k) sums[k] += product * real(weights[t - k]);
     }
-    for (int i = 0; i < Height; ++i) {
-      for (int j = 0; j < Width; ++j) sums[i * p_.stride + column + j] = block[i][j];
+#pragma GCC unroll 16
+    for (int k = 0; k < Count; ++k) row(i + k * step)[j + k * step] += sums[k];
+  }
+
+  // For a block of taps from j on, the sum over t of weight(t) error(t)[m] conj(past(t)[j]).
+  void add_cross(int m, int j, const Lanes* weights, int first, int end) const {
+    Number sums[kPredictionBlock] = {};
+    for (std::ptrdiff_t t = first; t < end && t < p_.frames; ++t) {
+      const Number error = number(p_.errors, t * p_.channels + m) * -real(weights[t]);
+      for (int k = 0; k < kPredictionBlock; ++k)
+        sums[k].subtract(error, number(p_.past, t * p_.channels + j + k).conjugate());
     }
+    for (int k = 0; k < kPredictionBlock; ++k) cross_[m * p_.stride + j + k] += sums[k];
   }
 
   const Prediction p_;
@@ -151,18 +164,18 @@ class Predictor {
 
 // It fits what the errors still hold of the past, so rounding in one round is mended in the next.
 // A few frames can outweigh the others by more than floats resolve. Then it turns to doubles.
-void predict_round(const Prediction& p, const Lanes* weights, int first_frame) {
+void predict_round(const Prediction& p, const Lanes* weights) {
   constexpr float kSafeInFloat = 5e-6f;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     Predictor<Vec, Vec> quick(p, lane);
-    quick.sum_statistics(weights, first_frame);
+    quick.sum_statistics(weights);
     if (quick.factorise(kSafeInFloat)) {
       quick.subtract_prediction();
       continue;
     }
     for (int half = 0; half < kWidth; half += kWidth / 2) {
       Predictor<DoubleVec, HalfVec> exact(p, lane + half);
-      exact.sum_statistics(weights, first_frame);
+      exact.sum_statistics(weights);
       exact.factorise(kLeastEnergy);
       exact.subtract_prediction();
     }

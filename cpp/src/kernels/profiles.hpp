@@ -2,6 +2,7 @@
 #pragma once
 
 #include "moments.hpp"
+#include "shuffles.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -95,6 +96,19 @@ void spatial_signatures(const Lanes* mixing, int channels, int sources, float le
     }
     const Vec scale = length * rsqrt(spread);
     for (int i = 0; i < sources * kLanes; ++i) out[i] *= scale;
+  });
+}
+
+void write_lanes(const Lanes* values, int count, int lanes, std::ptrdiff_t stride, Lanes* rows) {
+  for_strips([&](auto strip) {
+    for (int first = 0; first < (count + kLanes - 1) / kLanes * kLanes; first += kWidth) {
+      Vec block[kWidth];
+      for (int i = 0; i < kWidth; ++i)
+        block[i] = first + i < count ? strip(values)[first + i] : Vec{};
+      transpose(block);
+      for (int l = 0; l < kWidth && strip.lane + l < lanes; ++l)
+        reinterpret_cast<Vec*>(rows + (strip.lane + l) * stride)[first / kWidth] = block[l];
+    }
   });
 }
 

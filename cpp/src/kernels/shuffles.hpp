@@ -36,6 +36,23 @@ inline Vec zip_low(Vec a, Vec b) { return shuffle<low_lane>(a, b); }
 inline Vec zip_high(Vec a, Vec b) { return shuffle<high_lane>(a, b); }
 inline Vec reversed(Vec a) { return shuffle<mirrored_lane>(a, a); }
 
+inline Mask lane_numbers() {
+  Mask numbers{};
+  for (int i = 0; i < kWidth; ++i) numbers[i] = i;
+  return numbers;
+}
+
+// Lane i of the result is lane from[i].
+inline Vec permute(Vec a, Mask from) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_permutexvar_ps(0xffff, reinterpret_cast<__m512i>(from), a);
+#elif defined(__AVX2__)
+  return _mm256_permutevar8x32_ps(a, reinterpret_cast<__m256i>(from));
+#else
+  return Vec{a[from[0]], a[from[1]], a[from[2]], a[from[3]]};
+#endif
+}
+
 // Two rows that lie `Step` apart trade the blocks that are off their diagonal.
 template <int Step>
 constexpr int upper_row_lane(int i) {

@@ -53,6 +53,29 @@ void for_bin_groups(int bins, Body body) {
   if (first < bins) body(BinGroup<false>{first, bins - first});
 }
 
+// A complex number moves as one double, which takes half the loads.
+void pick_bins(SpectrumRows<const float> spectra, int count, const std::ptrdiff_t* offsets,
+               std::ptrdiff_t stride, Lanes* samples) {
+  using Numbers = double __attribute__((vector_size(4 * kWidth)));
+  for_strips([&](auto strip) {
+    for (std::ptrdiff_t t = 0; t < count; ++t) {
+      const float* spectrum = spectra.first + t * spectra.stride;
+      const auto pick = [&](int first_lane) {
+        Numbers numbers;
+#pragma GCC unroll 8
+        for (int i = 0; i < kWidth / 2; ++i) {
+          double number;
+          __builtin_memcpy(&number, spectrum + 2 * offsets[first_lane + i], sizeof number);
+          numbers[i] = number;
+        }
+        return reinterpret_cast<Vec>(numbers);
+      };
+      const Vec low = pick(strip.lane), high = pick(strip.lane + kWidth / 2);
+      store(strip(samples + t * stride), 0, {evens(low, high), odds(low, high)});
+    }
+  });
+}
+
 // The minimal distortion principle: an output's image is the output times its mixing column.
 void linear_images(const LinearModel& model, SpectrumRows<const float> frame,
                    SpectrumRows<float> images) {

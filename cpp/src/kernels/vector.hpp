@@ -31,8 +31,17 @@ constexpr float kLeastDivisor = 1e-30f;   // whose reciprocal leaves room for a 
 constexpr float kLeastRadicand = 1e-36f;  // still a normal float, as the fast rsqrt needs
 
 inline Vec splat(float value) { return value - Vec{}; }
+// Against a constant, GCC would turn the plain forms into a comparison and a blend.
+#if defined(__AVX512F__)
+inline Vec max(Vec a, Vec b) { return _mm512_maskz_max_ps(0xffff, a, b); }
+inline Vec min(Vec a, Vec b) { return _mm512_maskz_min_ps(0xffff, a, b); }
+#elif defined(__AVX2__)
+inline Vec max(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+inline Vec min(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+#else
 inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
 inline Vec min(Vec a, Vec b) { return a < b ? a : b; }
+#endif
 inline Vec max(Vec a, float b) { return max(a, splat(b)); }
 
 // To 11 bits or better, which is plenty for a weight in a mean over frames.

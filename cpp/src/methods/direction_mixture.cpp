@@ -19,7 +19,7 @@ constexpr float kBlindNoiseShare = 0.05f;  // even the quietest frames are mostl
 constexpr float kLeastPrior = 1e-3f;
 constexpr float kSilentPower = 1e-9f;  // whitened columns lie near one
 
-LaneArray power_of(Products products, int frame) {
+[[gnu::always_inline]] inline LaneArray power_of(Products products, int frame) {
   LaneArray power = LaneArray::Zero();
   for (int m = 0; m < products.size; ++m)
     power += array_of(products.data[(frame * products.size + m) * products.size + m]);

@@ -76,7 +76,7 @@ void Fastmnmf::write_images(const Spectra& spectra, int microphone, Complex* ima
       {tiling.tiles(), [&](int tile, int worker) {
          Lanes *samples = rows[worker], *outputs = samples + 2 * frames * channels,
                *found = outputs + 2 * frames * channels;
-         gather(spectra, select_bins(0, 1), tiling, tile, samples);
+         gather(bins_.kernels, spectra, select_bins(0, 1), tiling, tile, samples);
          const Lanes* demixing = bins_.channel_demixing(tile, worker);
          for (std::ptrdiff_t at = 0; at < 2 * frames * channels; at += 2 * channels)
            bins_.kernels.multiply(demixing, samples + at, channels, channels, 1, outputs + at);

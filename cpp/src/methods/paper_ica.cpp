@@ -13,7 +13,7 @@ Matrices paper_ica(const Spectra& spectra, int sources, const Selection& selecti
   const Kernels& kernels = bins.kernels;
   const Tiling& tiling = bins.tiling;
   Rows<Lanes> products(workers.count(), bins.product_lanes());
-  Rows<Lanes> scratch(workers.count(), bins.product_lanes() / 4 + sources * sources);
+  Rows<Lanes> scratch(workers.count(), bins.product_lanes() / 2 + sources * sources);
   Rows<Lanes> powers(workers.count(), static_cast<std::size_t>(sources) * frames);
   Profiles ratios(kernels, spectra.bins, sources, frames);
 

@@ -25,7 +25,7 @@ class BandPredictor {
                    kPredictionBlock)),
         errors_(std::size_t{2} * channels_ * spectra.frames),
         powers_(spectra.frames),
-        weights_(spectra.frames),
+        weights_(spectra.frames + 2 * kWeightMargin),
         covariance_(std::size_t{2} * stride_ * stride_),
         cross_(2 * channels_ * stride_),
         whitener_(2 * channels_ * channels_),
@@ -51,7 +51,7 @@ class BandPredictor {
         errors_.data(), covariance_.data(), cross_.data()};
     for (int round = 0; round < settings_.rounds; ++round) {
       weigh();
-      kernels_.predict_round(prediction, weights_.data(), settings_.whole_start ? 0 : lead_);
+      kernels_.predict_round(prediction, &weights_[kWeightMargin]);
     }
     for_entries(first_bin, [&](std::ptrdiff_t at, Lanes* lanes, int lane) {
       dry[at] = complex_at(lanes, 0, lane);
@@ -82,16 +82,18 @@ class BandPredictor {
         power += array_of(errors_[2 * t * channels_ + i]).square();
       array_of(powers_[t]) = power;
     }
+    Lanes* weights = &weights_[kWeightMargin];
     LaneArray loudest = LaneArray::Constant(kSilentPower);
     for (int t = 0; t < frames; ++t) {
       const int first = t - std::min(t, settings_.context),
                 last = t + std::min(frames - 1 - t, settings_.context);
       LaneArray sum = LaneArray::Zero();
       for (int other = first; other <= last; ++other) sum += array_of(powers_[other]);
-      loudest = loudest.max(array_of(weights_[t]) = sum / (last - first + 1));
+      loudest = loudest.max(array_of(weights[t]) = sum / (last - first + 1));
     }
     const LaneArray least = settings_.least_power * loudest, unit = loudest.sqrt();
-    for (Lanes& weight : weights_) array_of(weight) = unit / array_of(weight).max(least);
+    for (int t = 0; t < frames; ++t) array_of(weights[t]) = unit / array_of(weights[t]).max(least);
+    if (!settings_.whole_start) std::fill_n(weights, std::min(lead_, frames), Lanes{});
   }
 
   const Kernels& kernels_;

@@ -218,9 +218,14 @@ OrderedSummary Session::summarise() const {
 Destination make_room(Sound& sound, int sources, std::int64_t samples, int channels) {
   sound.samples = samples;
   sound.channels = channels;
-  sound.images.resize(sources * samples * channels);
-  sound.residual_data.resize(samples * channels);
-  sound.source_data.resize(sources * samples);
+  const auto resize = [](std::vector<float>& values, std::size_t count) {
+    values.reserve(count);
+    prefer_huge_pages(values.data(), count * sizeof(float));
+    values.resize(count);
+  };
+  resize(sound.images, sources * samples * channels);
+  resize(sound.residual_data, samples * channels);
+  resize(sound.source_data, sources * samples);
   return {samples, sound.images.data(), sound.residual_data.data(), sound.source_data.data()};
 }
 

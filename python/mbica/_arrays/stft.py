@@ -10,7 +10,7 @@ from .inputs import Samples, Spectra
 
 Starts = NDArray[np.int64]  # each frame's first sample; zeros lie before and after the signal
 
-_BATCH_SAMPLES = 1 << 17  # over all signals and frames
+_BATCH_SAMPLES = 1 << 16  # over all signals and frames
 
 
 class Stft:
