@@ -5,12 +5,18 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kBandHz = 250, kHighestHz = 8000;
+constexpr double kBandHz = 60, kHighestHz = 8000;
 constexpr double kHoldSeconds = 0.25, kSmoothingSeconds = 0.15;
-constexpr double kLevelSeconds = 60;                         // of a talker's own speech
-constexpr float kMostBoost = 30;                             // in power: 15 dB
-constexpr float kHalfOpen = 0.09f;                           // of the leader's activity
-constexpr float kSilentPower = 1e-30f, kLeastShare = 1e-6f;  // keep slow, subnormal numbers out
+constexpr double kLevelSeconds = 60;  // of a talker's own speech
+constexpr float kMostBoost = 30;      // in power: 15 dB
+// An output is half open at this share of the leader's activity, and at far less if it leaks less.
+constexpr float kHalfOpen = 0.1f, kUsualLeak = 0.18f;
+// A leak is a power against the leader's. Falling four times as fast, it finds the lowest fifth.
+constexpr double kLeakRiseSeconds = 5, kLeakFallSeconds = 1.25;
+constexpr float kLeastLeak = 1e-2f;
+constexpr float kAudibleShare = 0.1f;  // of a talker's level
+// These keep slow, subnormal numbers out.
+constexpr float kSilentPower = 1e-30f, kLeastShare = 1e-9f, kLeastLead = 1e-3f;
 
 float decay_per_hop(const StreamTiming& timing, double seconds) {
   return std::exp(-timing.hop / (seconds * timing.sample_rate));
@@ -23,6 +29,8 @@ TurnGate::TurnGate(const StreamTiming& timing)
       hold_decay_(decay_per_hop(timing, kHoldSeconds)),
       smoothing_decay_(decay_per_hop(timing, kSmoothingSeconds)),
       level_decay_(decay_per_hop(timing, kLevelSeconds)),
+      leak_rise_(1 / decay_per_hop(timing, kLeakRiseSeconds)),
+      leak_fall_(decay_per_hop(timing, kLeakFallSeconds)),
       powers_(kMaxStreamSources, static_cast<int>(std::min(0.5, kHighestHz / timing.sample_rate) *
                                                   timing.wiener_length) /
                                      band_bins_),
@@ -30,7 +38,10 @@ TurnGate::TurnGate(const StreamTiming& timing)
   reset();
 }
 
-void TurnGate::reset() { amplitudes_ = levels_ = held_ = BySource::Zero(); }
+void TurnGate::reset() {
+  amplitudes_ = levels_ = held_ = BySource::Zero();
+  leaks_.setConstant(kUsualLeak);
+}
 
 // A band counts for the source that clearly leads in it, and a little more if it is loud.
 TurnGate::BySource TurnGate::measure_activities(const Eigen::ArrayXXcf& spectra) {
@@ -46,9 +57,17 @@ TurnGate::BySource TurnGate::measure_activities(const Eigen::ArrayXXcf& spectra)
   for (int band = 0; band < powers_.cols(); ++band) {
     const BySource boosted = powers_.col(band) * boosts;
     const float total = boosted.sum();
-    activities += (boosted / total + kLeastShare).square().square() * std::sqrt(std::sqrt(total));
+    activities += (boosted / total + kLeastLead).square().square() * std::sqrt(std::sqrt(total));
   }
   return activities;
+}
+
+void TurnGate::follow_leaks(const BySource& shares, int leader) {
+  if (amplitudes_[leader] < kAudibleShare * levels_[leader]) return;
+  for (int n = 0; n < kMaxStreamSources; ++n) {
+    if (n == leader) continue;
+    leaks_[n] = std::max(kLeastLeak, leaks_[n] * (shares[n] > leaks_[n] ? leak_rise_ : leak_fall_));
+  }
 }
 
 void TurnGate::apply(Eigen::ArrayXXcf& spectra, float passed_on) {
@@ -57,9 +76,11 @@ void TurnGate::apply(Eigen::ArrayXXcf& spectra, float passed_on) {
   int leader;
   const BySource strengths = (held_ / held_.maxCoeff(&leader) + kLeastShare).cube();
   levels_[leader] *= level_decay_;
-  const float half = std::pow(kHalfOpen, 3.0f);
+  const BySource relative = activities / activities.maxCoeff() + kLeastShare;
+  follow_leaks(relative.sqrt().sqrt(), leader);
+  const BySource half = (kHalfOpen * (leaks_ / kUsualLeak).min(1.0f).cube()).cube();
   const BySource gains = (1 + half) * strengths / (strengths + half);
-  BySource claims = gains * (activities / activities.maxCoeff() + kLeastShare);
+  BySource claims = gains * relative;
   claims *= passed_on / claims.head(spectra.cols()).sum();
 
   taken_.setZero();
