@@ -1,21 +1,26 @@
 """How time grows with length, sources and threads, where it goes, and what a stream costs."""
 
+import multiprocessing
 import os
 import subprocess
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from unittest import mock
 
 import mir_eval
 import numpy as np
+from numpy.typing import NDArray
 
 import mbica
 from harness import fastest_ms, print_table, start
 from mbica import _core
 from scenes import Scene, conversation, mix, room, sdr_db, voices
+
+TURNS = 15
 
 
 def job(scene: Scene, threads: int = 1, **options: object) -> Callable[[], mbica.Result]:
@@ -30,7 +35,7 @@ def with_kernels(name: str, call: Callable[[], object]) -> None:
     del os.environ["MBICA_KERNELS"]
 
 
-def compare(title: str, jobs: dict[object, Callable[[], object]], turns: int = 15) -> None:
+def compare(title: str, jobs: dict[object, Callable[[], object]], turns: int = TURNS) -> None:
     print_table([title, *map(str, jobs)], [["ms", *fastest_ms(list(jobs.values()), turns)]])
 
 
@@ -56,11 +61,21 @@ def fft_share(call: Callable[[], object]) -> float:
         return 100 * spent / (time.perf_counter() - began)
 
 
-def cpp_ms(program: Path, scene: Scene, method: str = "auto") -> float:
-    """The best of several calls, as the program itself times them."""
-    arguments = int(_core.Method.__members__[method]), scene.rate, scene.mixture.shape[1], 0, 0, 15
-    samples = scene.mixture.astype(np.float32).tobytes()
-    return float(subprocess.check_output([program, *map(str, arguments)], input=samples))
+def python_ms(mixture: NDArray[np.float32], rate: int, method: str) -> float:
+    call = partial(mbica.separate, mixture, rate, method=method, threads=1)
+    return fastest_ms([call], TURNS)[0]
+
+
+def both_ms(program: Path, scene: Scene, method: str) -> NDArray[np.float64]:
+    """Python's best time and C++'s. Each runs in new processes, whose heaps are equally cold."""
+    mixture, times = scene.mixture.astype(np.float32), []
+    number = int(_core.Method.__members__[method])
+    command = [program, *map(str, (number, scene.rate, mixture.shape[1], 0, 0, TURNS))]
+    for _ in range(5):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            python = pool.submit(python_ms, mixture, scene.rate, method).result()
+        times.append([python, float(subprocess.check_output(command, input=mixture.tobytes()))])
+    return np.min(times, axis=0)
 
 
 def stream_cost(scene: Scene, latency_s: float) -> list[float]:
@@ -117,21 +132,20 @@ def main() -> None:
         "three in turns, 30 s": (conversation(3, 2, 30, 0, corpus), "auto"),
         "subMB-ICA": (usual, "submbica"),
     }
-    rows = []
-    for name, (own, method) in profiled.items():
-        call = job(own, method=method)
-        rows.append(
-            [name, *fastest_ms([call], 15), cpp_ms(args.program, own, method), fft_share(call)]
-        )
+    rows = [
+        [name, *both_ms(args.program, own, method), fft_share(job(own, method=method))]
+        for name, (own, method) in profiled.items()
+    ]
     print_table(["", "Python, ms", "C++, ms", "FFTs, % of Python's"], rows)
 
     rows = [
         [
             f"{rate // 1000} kHz, {n} sources, {ms} ms",
-            *stream_cost(scene(30, n).resampled(rate), ms / 1000),
+            *np.median([stream_cost(own, ms / 1000) for _ in range(3)], axis=0),
         ]
         for rate in (16000, 48000)
         for n in (2, 4)
+        for own in [scene(30, n).resampled(rate)]
         for ms in (128, 8)
     ]
     print_table(["stream", "% of one core", "99.9% of calls, ms", "SDR, dB"], rows)

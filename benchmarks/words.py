@@ -6,6 +6,8 @@ an output that is left over are all insertions, and those of a talker who is lef
 It needs: pip install ".[benchmark,words]"
 """
 
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import jiwer
@@ -16,10 +18,11 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 import mbica
 from harness import print_table, start
+from mbica import _core
 from scenes import RATE, Array, mix, room, take_turns, voices
 
 MODEL = "openai/whisper-base"
-MOST_TOKENS = 110  # ends a transcript that loops
+MOST_TOKENS_PER_S = 6  # ends a transcript that loops
 SCENES = {  # talkers, microphones, in turns, reverberation in seconds, SNR in dB
     "meeting: three in turns, two microphones": (3, 2, True, 0.3, 20),
     "noisy: two at once, four microphones": (2, 4, False, 0.3, 10),
@@ -28,8 +31,10 @@ SCENES = {  # talkers, microphones, in turns, reverberation in seconds, SNR in d
 VARIANTS = {"default": {}, "denoise=False": {"denoise": False}, "dereverb=True": {"dereverb": True}}
 
 
+@cache  # one for each process
 class Recogniser:
     def __init__(self) -> None:
+        torch.set_num_threads(1)
         self._processor = WhisperProcessor.from_pretrained(MODEL)
         self._model = WhisperForConditionalGeneration.from_pretrained(MODEL)
 
@@ -37,8 +42,9 @@ class Recogniser:
         """(count, samples) of up to 30 s. One gain serves all, so a quiet output stays quiet."""
         scaled = list(0.5 * signals / np.abs(signals).max())
         features = self._processor(scaled, sampling_rate=RATE, return_tensors="pt").input_features
+        most = MOST_TOKENS_PER_S * signals.shape[1] // RATE
         with torch.inference_mode():
-            tokens = self._model.generate(features, language="en", max_new_tokens=MOST_TOKENS)
+            tokens = self._model.generate(features, language="en", max_length=most)
         texts = self._processor.batch_decode(tokens, skip_special_tokens=True)
         return [self._processor.tokenizer.normalize(text) for text in texts]
 
@@ -59,29 +65,26 @@ def count_errors(references: list[str], transcripts: list[str]) -> int:
     return int(table[linear_sum_assignment(table)].sum())
 
 
-def error_rates(
-    name: str, mixtures: int, corpus: Path | None, recognise: Recogniser
-) -> list[float]:
-    """In percent: the raw microphone, then each variant."""
+def count_words(name: str, corpus: Path | None, seed: int) -> list[int]:
+    """In one mixture: the words, then the errors of the raw microphone and of each variant."""
     talkers, mics, in_turns, reverberation_s, snr_db = SCENES[name]
     responses = room(reverberation_s, tuple(np.linspace(-50, 50, talkers)), mics, 0.1)
-    words, errors = 0, np.zeros(1 + len(VARIANTS))
-    for seed in range(mixtures):
-        speech = voices(talkers, 24 if in_turns else 9, seed, corpus)
-        speech = take_turns(speech, 4, seed)[0] if in_turns else speech
-        mixture, references = mix(speech, responses, snr_db).mixture, recognise(speech)
-        outputs = [
-            mbica.separate(mixture, RATE, **options).sources for options in VARIANTS.values()
-        ]
-        errors += [count_errors(references, recognise(x)) for x in (mixture.T[:1], *outputs)]
-        words += len(" ".join(references).split())
-    return [words, *(100 * errors / words)]
+    speech, recognise = voices(talkers, 24 if in_turns else 9, seed, corpus), Recogniser()
+    speech = take_turns(speech, 4, seed)[0] if in_turns else speech
+    mixture, references = mix(speech, responses, snr_db).mixture, recognise(speech)
+    outputs = [mbica.separate(mixture, RATE, **options).sources for options in VARIANTS.values()]
+    errors = [count_errors(references, recognise(x)) for x in (mixture.T[:1], *outputs)]
+    return [len(" ".join(references).split()), *errors]
 
 
 def main() -> None:
-    args = start(__doc__, ("--mixtures", {"type": int, "default": 4, "help": "of each scene"}))
-    recognise = Recogniser()
-    rows = ([name, *error_rates(name, args.mixtures, args.corpus, recognise)] for name in SCENES)
+    args = start(__doc__, ("--mixtures", {"type": int, "default": 12, "help": "of each scene"}))
+    rows = []
+    with ProcessPoolExecutor(_core.available_threads()) as pool:
+        for name in SCENES:
+            counts = pool.map(partial(count_words, name, args.corpus), range(args.mixtures))
+            words, *errors = np.sum(list(counts), axis=0)
+            rows.append([name, words, *(100 * count / words for count in errors)])
     print_table(["scene", "words", "raw microphone", *VARIANTS], rows, digits=0)
 
 

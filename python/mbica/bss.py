@@ -182,7 +182,7 @@ def wpe(
     channels, frames = y.shape[-2:]
     y = _as_complex(y)
     unit = _unit(y)
-    dry = (y if unit == 1 else y / unit).astype(np.complex64).reshape(-1, channels, frames)
+    dry = _in_range(y, unit, copy=True).reshape(-1, channels, frames)
     _core.dereverberate(
         dry,
         _within("taps", taps, 1, _MOST_PREDICTORS // channels),
@@ -268,10 +268,10 @@ def _unit(x: Complex) -> float:
     return peak if 0 < peak < np.inf else 1
 
 
-def _in_range(x: Complex) -> NDArray[np.complex64]:
+def _in_range(x: Complex, unit: float | None = None, copy: bool = False) -> NDArray[np.complex64]:
     """In single precision, at a level whose powers fit. Filters for one level suit any other."""
-    unit = _unit(x)
-    return (x if unit == 1 else x / unit).astype(np.complex64, copy=False)
+    unit = unit or _unit(x)
+    return (x if unit == 1 else x / unit).astype(np.complex64, copy=copy)
 
 
 def _restored(y: Complex, x: Complex, unit: float) -> Complex:
@@ -311,7 +311,8 @@ def _fastmnmf(
     threads: int | None,
 ) -> Complex:
     x = _as_spectra(spectra)
-    channels, scaled, unit = x.shape[2], _in_range(x), _unit(x)
+    channels, unit = x.shape[2], _unit(x)
+    scaled = _in_range(x, unit)
     if mic_index != "all":
         mic_index = _within("mic_index", mic_index, -channels, channels - 1) % channels
     method = _core.Fastmnmf(

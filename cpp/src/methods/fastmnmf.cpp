@@ -1,7 +1,6 @@
 #include "methods/fastmnmf.hpp"
 
-#include <random>
-
+#include "base/draws.hpp"
 #include "dsp/lanes.hpp"
 
 namespace mbica::detail {
@@ -24,8 +23,8 @@ Fastmnmf::Fastmnmf(const Spectra& spectra, const Complex* start, const FastmnmfS
       scratch_(workers_.count(),
                std::size_t{1} * spectra.frames * (settings.sources + 2 * spectra.channels)) {
   const int channels = spectra.channels, cycle = std::min(channels, sources());
-  std::minstd_rand random;  // the standard fixes its sequence, but not a distribution's
-  const auto draw = [&] { return 1 - 0.5f * random() / static_cast<float>(random.max()); };
+  Draws draws;
+  const auto draw = [&] { return 1 - 0.5f * draws.next(); };
   std::generate(activations_.begin(), activations_.end(), draw);
   for (Lanes& basis : bases_) array_of(basis).setConstant(1.0f / settings.components);
   for (int tile = 0; tile < bins_.tiling.tiles(); ++tile) {

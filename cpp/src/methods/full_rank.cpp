@@ -1,8 +1,8 @@
 #include "methods/full_rank.hpp"
 
 #include <Eigen/Dense>
-#include <random>
 
+#include "base/draws.hpp"
 #include "dsp/lanes.hpp"
 #include "methods/direction_mixture.hpp"
 
@@ -67,9 +67,9 @@ void FullRank::fit(int slots, Workers& workers) {
   if (guide_.places > 0) {
     mixture.fit_guided(guided_activity());
   } else {
-    std::minstd_rand random;  // the standard fixes its sequence, but not a distribution's
+    Draws draws;
     Eigen::ArrayXXf start(slots, model_.sources);
-    for (float& weight : start.reshaped()) weight = random() / static_cast<float>(random.max());
+    for (float& weight : start.reshaped()) weight = draws.next();
     mixture.fit_blind(start);
   }
   take_model(mixture);

@@ -1,7 +1,7 @@
 // Independent low-rank matrix analysis: a source's variance is a sum of a few spectra.
 #include <cmath>
-#include <random>
 
+#include "base/draws.hpp"
 #include "methods/vector_ica.hpp"
 
 namespace mbica::detail {
@@ -13,8 +13,8 @@ Ilrma::Ilrma(const Spectra& spectra, int sources, const Complex* start, int comp
       components_(components),
       bases_(bins_.tiling.tiles(), sources * components),
       activations_(totals_.size() / 2) {
-  std::minstd_rand random;  // the standard fixes its sequence, but not a distribution's
-  const auto draw = [&] { return 0.9f + 0.1f * random() / static_cast<float>(random.max()); };
+  Draws draws;
+  const auto draw = [&] { return 0.9f + 0.1f * draws.next(); };
   // A nearly flat model makes the first rounds like IVA's, which keeps the bins in one order.
   for (Lanes& basis : bases_) std::fill_n(basis.lane, kLanes, 1.0f);
   std::generate(activations_.begin(), activations_.end(), draw);

@@ -22,7 +22,7 @@ constexpr int kOffsetBins = 8;  // that an offset reaches
 // Against 1 for a point's own power.
 constexpr float kNextBinWeight = 0.5f;
 constexpr float kNextFrameWeight = 0.3f;
-constexpr float kLeastAboveNoise = 0.1f;  // of a point's power: less would leave musical noise
+constexpr float kLeastAboveNoise = 0.4f;  // of a point's power: less costs words, and gains no SDR
 constexpr float kTailShare = 0.6f, kTailDecay = 0.7f;  // of a spill, and for each frame
 constexpr float kLeastFirstLeak = 0.01f, kMostFirstLeak = 0.3f;
 
@@ -30,7 +30,7 @@ constexpr float kLeastFirstLeak = 0.01f, kMostFirstLeak = 0.3f;
 constexpr float kLowestShare = 0.02f, kQuietShare = 0.1f, kMiddlingShare = 0.3f;
 constexpr float kSteadyRatio = 0.5f;  // of the lowest level to the middling one, in steady noise
 // The quietest frames hold less than the mean noise.
-constexpr float kNoiseMargin = 4, kResidualNoiseMargin = 2.5f;
+constexpr float kNoiseMargin = 3, kResidualNoiseMargin = 2.5f;
 constexpr float kMostOfOthers = 2;  // a part's noise against the rest's; twice that with a residual
 constexpr float kEchoInResidual = 0.4f, kSwellMargin = 2, kMostSwell = 6;
 
