@@ -6,7 +6,7 @@ import numpy as np
 
 from harness import fastest_ms, print_table, start
 from mbica import _core
-from mbica._arrays.driver import run_passes
+from mbica._arrays.driver import run_pass
 from mbica._arrays.inputs import as_options
 from mbica._arrays.pieces import in_pieces
 from scenes import (
@@ -22,7 +22,7 @@ from scenes import (
     voices,
 )
 
-# Options of `separate`, and changes to the ICA's tuning.
+# Options of `separate`, and changes to the ICA's tuning or to how many passes run.
 WITHOUT = {
     "nothing: the default": ({}, {}),
     "the chosen window (128 ms instead)": ({"window_length": 2048}, {}),
@@ -35,6 +35,7 @@ WITHOUT = {
     "the second alignment": ({}, {"realign": False}),
     "refining again, with spare outputs": ({}, {"refine_again": False}),
     "sharing out split outputs": ({}, {"share_outputs": False}),
+    "the gate": ({}, {"passes": 2}),
     "taking out the noise": ({"denoise": False}, {}),
     "the Wiener stage and the full-rank model": ({"linear": True}, {}),
 }
@@ -52,10 +53,11 @@ def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) ->
         if (separation := session.next()) is None:
             session.feed(next(unread))
             continue
-        for name, value in tuning.items():
-            ica = separation.tuning
-            setattr(ica if hasattr(ica, name) else ica.cues, name, value)
-        run_passes(separation, workers, "cpp")
+        for part in (separation.tuning, separation.tuning.cues):
+            for name in filter(partial(hasattr, part), tuning):
+                setattr(part, name, tuning[name])
+        for current in separation.passes[: tuning.get("passes")]:
+            run_pass(separation, current, workers, "cpp")
         count, length = session.settle()
         shapes = (count, length, channels), (length, channels), (count, length)
         pieces.append([np.empty(shape, np.float32) for shape in shapes])
@@ -78,6 +80,9 @@ def main() -> None:
         "two in noise, four microphones": [
             mix(voices(2, 8, seed, args.corpus), room(0.3, (-40, 30), 4), 10)
             for seed in range(args.mixtures // 5)
+        ],
+        "two in turns, 12 s": [
+            conversation(2, 2, 12, seed, args.corpus) for seed in range(args.mixtures // 5)
         ],
         "two synthetic instruments": [
             mix(instruments(2, 10, seed), room(0.3, (-40, 30)))

@@ -94,6 +94,10 @@ def room(
 def mix(speech: Array, responses: Array, snr_db: float = 50) -> Scene:
     """speech: (sources, samples). responses: (sources, mics, taps). Each image is equally loud."""
     images = oaconvolve(speech[..., None], responses.swapaxes(1, 2), axes=1)[:, : speech.shape[1]]
+    return _with_noise(images, snr_db)
+
+
+def _with_noise(images: Array, snr_db: float) -> Scene:
     images *= 0.05 / images.std(axis=(1, 2), keepdims=True)
     mixture = images.sum(axis=0)
     noise = np.random.default_rng(0).normal(size=mixture.shape)
@@ -149,6 +153,16 @@ def take_turns(
         turns.append((talker, start_s, end_s))
         start_s = end_s + rng.uniform(-0.3, 0.8)
     return speech * gains, turns
+
+
+def moving(speech: Array, paths: Array, responses: Array, snr_db: float = 30) -> Scene:
+    """paths: (sources, samples) of indices into responses (places, mics, taps), with fractions."""
+    images = np.zeros((*speech.shape, responses.shape[1]))
+    for image, talker, path in zip(images, speech, paths, strict=True):
+        for place in range(int(path.min()), int(np.ceil(path.max())) + 1):
+            there = talker * np.maximum(0, 1 - np.abs(path - place))
+            image += oaconvolve(there[:, None], responses[place].T, axes=0)[: len(talker)]
+    return _with_noise(images, snr_db)
 
 
 def hosts(count: int, bleed: float = 0.2) -> Array:

@@ -39,3 +39,16 @@ TEST_CASE("the paper's methods have one pass, at its settings") {
   CHECK(plan.passes[0].length == 2048);
   CHECK(plan.passes[0].hop == 512);
 }
+
+TEST_CASE("a conversation is gated after ICA, unless it is long enough to be guided") {
+  const auto last_stage = [](int seconds, bool has_background) {
+    Analysis analysis{
+        16000, {0, 1, 2}, Gate(Eigen::VectorXd::Ones(seconds * 125 / 2), seconds * 16000), 0.1};
+    analysis.guide.places = 2;
+    analysis.has_background = has_background;
+    return make_plan(analysis, {}).passes.back().stage;
+  };
+  CHECK(last_stage(10, false) == StageKind::kTurnGate);
+  CHECK(last_stage(20, false) == StageKind::kFullRank);
+  CHECK(last_stage(20, true) == StageKind::kTurnGate);
+}

@@ -11,7 +11,7 @@ from pyannote.database.util import load_rttm
 import mbica
 from conftest import read_all, relative_error
 from mbica._cli.parser import main
-from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
+from scenes import RATE, hosts, mix, moving, room, sdr_db, take_turns, voices
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,24 @@ def test_a_latecomer_and_a_long_silence_keep_one_output_each(recording):
     sources = read_all(mbica.separate_file(recording(samples=scene.mixture), "out"))
     assert len(sources) == 3 and sdr_db(scene.images[..., 0], sources) > 15
     assert relative_error(sources, mbica.separate(scene.mixture, RATE).sources) < 1e-3
+
+
+@pytest.mark.parametrize("mics", [2, 4])
+def test_talkers_who_sway_keep_one_output_each(mics):
+    """By two degrees to each side, which is 3.5 cm."""
+    responses = room(0.25, (*range(-42, -37), *range(28, 33)), mics, 0.1)
+    turning = 2 * np.pi * np.arange(40 * RATE) / RATE / [[7], [9]]
+    scene = moving(take_turns(voices(2, 40), 4)[0], [[2], [7]] + 2 * np.sin(turning), responses)
+    result = mbica.separate(scene.mixture, RATE)
+    assert len(result.sources) == 2 and sdr_db(scene.images, result.images) > 20
+
+
+def test_a_talker_who_changes_seats_keeps_their_output(recording):
+    seconds = np.arange(100 * RATE) / RATE
+    paths = np.array([np.where(seconds < 50, 0, 2), np.ones_like(seconds)])
+    scene = moving(take_turns(voices(2, 100), 5)[0], paths, room(0.25, (-55, 0, 50), 2, 0.12))
+    sources = read_all(mbica.separate_file(recording(samples=scene.mixture), "out"))
+    assert len(sources) == 2 and sdr_db(scene.images[..., 0], sources) > 23
 
 
 @pytest.mark.filterwarnings("ignore:channel . is dead", "ignore:.*outside the first track")

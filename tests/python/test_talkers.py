@@ -67,6 +67,23 @@ def test_three_talkers_on_two_microphones_are_silent_outside_their_turns(convers
         assert np.delete(powers, outputs[talker]).max() < 0.01 * powers[outputs[talker]]
 
 
+def test_a_short_conversation_is_silent_outside_its_turns_too():
+    speech, turns = take_turns(voices(2, 12), 3)
+    sources = mbica.separate(mix(speech, room(0.35, (-40, 30)), snr_db=25).mixture, RATE).sources
+    solos = [sources[:, int((a + 0.7) * RATE) : int((b - 0.4) * RATE)] for _, a, b in turns[:-1]]
+    quiet, loud = np.sort([solo.var(axis=1) for solo in solos]).sum(axis=0)
+    assert 10 * np.log10(quiet / loud) < -33
+
+
+def test_a_radio_behind_a_conversation_is_a_source():
+    speech = voices(3, 24)
+    speech[:2] = take_turns(speech[:2], 3)[0]
+    scene = mix(speech, room(0.2, (-55, 0, 50), 4, 0.08), snr_db=35)
+    result = mbica.separate(scene.mixture - 0.75 * scene.images[2], RATE)
+    assert len(result.sources) == 3 and sdr_db(scene.images[:2], result.images) > 18
+    assert relative_error(result.images[2], 0.25 * scene.images[2]) < 0.4
+
+
 def test_a_conversation_is_the_same_on_any_threads_and_kernels(conversation, monkeypatch):
     mixture = conversation[0].mixture
     monkeypatch.setenv("MBICA_KERNELS", "baseline")

@@ -86,7 +86,7 @@ Pass whole_pass(StageKind stage, const Analysis& analysis, double seconds, int h
 bool should_guide(const Analysis& analysis, const Options& options) {
   const int places = analysis.guide.places, channels = static_cast<int>(analysis.channels.size());
   if (analysis.guide_binds) return true;
-  if (places < 2 || options.linear) return false;
+  if (places < 2 || options.linear || analysis.has_background) return false;
   const bool sure = seconds_of_sound(analysis) >= kSureSeconds;
   const int sources = std::max(places, options.n_sources.value_or(0));
   if (sources > places) return sure && sources > channels;
@@ -146,6 +146,8 @@ Plan make_plan(const Analysis& analysis, const Options& options) {
   if (automatic && !options.linear) {
     plan.passes.push_back(whole_pass(StageKind::kWiener, analysis, kWienerSeconds, 2));
     settings.wiener_length = plan.passes.back().length;
+    if (analysis.guide.places > 1)
+      plan.passes.push_back(whole_pass(StageKind::kTurnGate, analysis, kWienerSeconds, 2));
   }
   return plan;
 }

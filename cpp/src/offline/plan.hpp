@@ -14,9 +14,10 @@ struct Analysis {
   double reverberation = 0;  // as measure_reverberation() gives it
   Guide guide{};
   bool guide_binds = false;  // the sources must be its places, as in one segment of a conversation
+  bool has_background = false;  // a source never has the floor, like a radio behind the talk
 };
 
-enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener };
+enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener, kTurnGate };
 
 // A stage, and the STFT that it runs in.
 struct Pass {

@@ -1,8 +1,10 @@
 #include "offline/separation.hpp"
 
 #include "methods/full_rank.hpp"
+#include "methods/turn_gate.hpp"
 #include "methods/wiener.hpp"
 #include "methods/wpe.hpp"
+#include "offline/background.hpp"
 #include "offline/requests.hpp"
 #include "offline/reverberation.hpp"
 
@@ -28,6 +30,13 @@ void Separation::prepare(int sample_rate, const Options& options, Guide guide, b
     analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
   }
   plan_ = make_plan(analysis_, options);
+  const int places = analysis_.guide.places;
+  const bool could_miss = plan_.guided && !guide_binds && !options.n_sources &&
+                          places < static_cast<int>(mixture_.size());
+  if (could_miss && has_background(mixture_, analysis_, options, workers_)) {
+    analysis_.has_background = true;
+    plan_ = make_plan(analysis_, options);
+  }
 }
 
 Stage& Separation::begin(const Pass& pass) {
@@ -46,6 +55,10 @@ Stage& Separation::begin(const Pass& pass) {
       stage_ =
           std::make_unique<FullRank>(plan_.settings, pass.hop, pass.observed,
                                      plan_.guided ? guide() : Guide{}, workers_.count(), filters_);
+      break;
+    case StageKind::kTurnGate:
+      stage_ = std::make_unique<TurnGate>(analysis_.sample_rate, pass.length, pass.hop,
+                                          images_.sources, channels, slots);
       break;
     case StageKind::kWiener:
       const int rumble_bins = guide().places > 1 || !images_.has_residual

@@ -18,7 +18,7 @@ Postfilter::Postfilter(const StreamTiming& timing, StageOutputs parts)
       analysis_(fft_.length()),
       synthesis_(Eigen::ArrayXf::Zero(fft_.length())),
       wiener_(Wiener::Timing::kLive, fft_.bins(), parts, 1, kUsualRoom, kSlots, 1),
-      gate_(timing),
+      gate_(timing.sample_rate, fft_.length(), timing.hop, sources_, 1, 1),
       part_spectra_(fft_.bins(), parts.sources + parts.leaves_residual),
       source_spectra_(fft_.bins(), sources_),
       frames_(fft_.length(), sources_) {
@@ -49,7 +49,9 @@ Eigen::Block<Eigen::ArrayXXf> Postfilter::filter(const Eigen::ArrayXXf& parts, f
   wiener_.apply(slot, {part_spectra_.data(), bins}, {source_spectra_.data(), bins}, 0);
   if (strength < 1)
     source_spectra_ += (1 - strength) * (part_spectra_.leftCols(sources_) - source_spectra_);
-  gate_.apply(source_spectra_, strength);
+  gate_.observe(0, {source_spectra_.data(), bins}, 0);
+  gate_.follow(0, strength);
+  gate_.apply(0, {source_spectra_.data(), bins}, {source_spectra_.data(), bins}, 0);
 
   frames_.setZero();
   for (int n = 0; n < sources_; ++n)

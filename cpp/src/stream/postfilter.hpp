@@ -1,13 +1,14 @@
 #pragma once
 
 #include "dsp/fft.hpp"
+#include "methods/turn_gate.hpp"
 #include "methods/wiener.hpp"
-#include "stream/turn_gate.hpp"
+#include "stream/timing.hpp"
 
 namespace mbica::detail {
 
-// The Wiener stage of a stream. It looks at a whole frame, but puts out only the frame's end, so
-// its delay can be far shorter than its window (Mauler and Martin 2007).
+// The Wiener stage and the gate of a stream. It looks at a whole frame, but puts out only the
+// frame's end, so its delay can be far shorter than its window (Mauler and Martin 2007).
 class Postfilter {
  public:
   Postfilter(const StreamTiming& timing, StageOutputs parts);

@@ -39,7 +39,8 @@ def run_segments(
                 raise ValueError("the recording was shorter at its second reading")
             session.feed(more)
             continue
-        run_passes(separation, workers, backend)
+        for current in separation.passes:
+            run_pass(separation, current, workers, backend)
         del separation  # the session ends its life
         count, samples = session.settle()
         images = np.empty((count, samples, channels), np.float32) if with_images else None
@@ -50,14 +51,15 @@ def run_segments(
         yield Piece(sources, residual, images)
 
 
-def run_passes(separation: _core.Separation, workers: _core.Workers, backend: str) -> None:
-    for current in separation.passes:
-        slots = len(current.observed)
-        paper = current.is_the_papers
-        stage = PaperDemixing(separation, slots, backend) if paper else separation.begin(current)
-        stft = Stft(separation.inputs(), current.window, current.length, current.hop, workers)
-        stft.visit(current.observed, stage.observe)
-        stage.fit(slots, workers)
-        stft.filter(stage.apply, separation.outputs(stage.outputs()))
-        del stage
-        separation.end(current)
+def run_pass(
+    separation: _core.Separation, current: _core.Pass, workers: _core.Workers, backend: str
+) -> None:
+    slots = len(current.observed)
+    paper = current.is_the_papers
+    stage = PaperDemixing(separation, slots, backend) if paper else separation.begin(current)
+    stft = Stft(separation.inputs(), current.window, current.length, current.hop, workers)
+    stft.visit(current.observed, stage.observe)
+    stage.fit(slots, workers)
+    stft.filter(stage.apply, separation.outputs(stage.outputs()))
+    del stage
+    separation.end(current)
