@@ -19,7 +19,7 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 import mbica
 from harness import print_table, start
 from mbica import _core
-from scenes import RATE, Array, mix, room, take_turns, voices
+from scenes import RATE, Array, mix, room, voices
 
 MODEL = "openai/whisper-base"
 MOST_TOKENS_PER_S = 6  # ends a transcript that loops
@@ -65,12 +65,26 @@ def count_errors(references: list[str], transcripts: list[str]) -> int:
     return int(table[linear_sum_assignment(table)].sum())
 
 
+def in_two_turns(speech: Array) -> Array:
+    """Cuts each talker at a quiet moment. The turns alternately overlap and leave a gap."""
+    block, middle = RATE // 10, speech.shape[1] // 2
+    near = speech[:, middle - 10 * block : middle + 10 * block].reshape(len(speech), -1, block)
+    cuts = middle + (near.var(axis=2).argmin(axis=1) - 10) * block + block // 2
+    halves = [np.split(talker, [cut]) for talker, cut in zip(speech, cuts, strict=True)]
+    placed, start = np.zeros((len(speech), speech.size + RATE)), RATE // 2
+    for turn, (half, talker) in enumerate(np.ndindex(2, len(speech))):
+        piece = halves[talker][half]
+        placed[talker, start : start + len(piece)] = piece
+        start += len(piece) + (RATE // 2 if turn % 2 else -RATE // 2)
+    return placed
+
+
 def count_words(name: str, corpus: Path | None, seed: int) -> list[int]:
     """In one mixture: the words, then the errors of the raw microphone and of each variant."""
     talkers, mics, in_turns, reverberation_s, snr_db = SCENES[name]
     responses = room(reverberation_s, tuple(np.linspace(-50, 50, talkers)), mics, 0.1)
-    speech, recognise = voices(talkers, 24 if in_turns else 9, seed, corpus), Recogniser()
-    speech = take_turns(speech, 4, seed)[0] if in_turns else speech
+    speech, recognise = voices(talkers, 9, seed, corpus), Recogniser()
+    speech = in_two_turns(speech) if in_turns else speech
     mixture, references = mix(speech, responses, snr_db).mixture, recognise(speech)
     outputs = [mbica.separate(mixture, RATE, **options).sources for options in VARIANTS.values()]
     errors = [count_errors(references, recognise(x)) for x in (mixture.T[:1], *outputs)]
