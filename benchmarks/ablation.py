@@ -34,6 +34,7 @@ WITHOUT = {
     "refinement and the second alignment": ({}, {"refinement_rounds": 0}),
     "the second alignment": ({}, {"realign": False}),
     "refining again, with spare outputs": ({}, {"refine_again": False}),
+    "reclaiming bands from the noise": ({}, {"reclaim": False}),
     "sharing out split outputs": ({}, {"share_outputs": False}),
     "the gate": ({}, {"passes": 2}),
     "taking out the noise": ({"denoise": False}, {}),
@@ -77,6 +78,10 @@ def main() -> None:
         "measured": measured_scenes(lengths, args.corpus),
         "three talkers": simulated_scenes([6] * (args.mixtures // 3), args.corpus, sources=3),
         SCARCE: simulated_scenes([1.5] * args.mixtures, args.corpus),
+        "one in noise, four microphones": [
+            mix(voices(1, 8, seed, args.corpus), room(0.45, (-40,), 4, 0.1), 5)
+            for seed in range(args.mixtures // 5)
+        ],
         "two in noise, four microphones": [
             mix(voices(2, 8, seed, args.corpus), room(0.3, (-40, 30), 4), 10)
             for seed in range(args.mixtures // 5)

@@ -73,6 +73,7 @@ void bind_tuning(py::module_& module) {
       .def_readwrite("refinement_rounds", &IcaTuning::refinement_rounds)
       .def_readwrite("refine_again", &IcaTuning::refine_again)
       .def_readwrite("share_outputs", &IcaTuning::share_outputs)
+      .def_readwrite("reclaim", &IcaTuning::reclaim)
       .def_readwrite("realign", &IcaTuning::realign)
       .def_readonly("cues", &IcaTuning::cues);
 }

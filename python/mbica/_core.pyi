@@ -79,6 +79,7 @@ class IcaTuning:
     refinement_rounds: int
     realign: bool
     refine_again: bool
+    reclaim: bool
     share_outputs: bool
     cues: AlignmentCues
 

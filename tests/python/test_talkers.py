@@ -29,6 +29,12 @@ def test_a_lone_talker_comes_out_better_than_they_went_in(snr_db):
     assert sdr_db(scene.images, mbica.separate(scene.mixture, RATE).images) > snr_db
 
 
+def test_a_lone_talker_loses_no_band_to_the_noise():
+    scenes = [mix(voices(1, 8, seed), room(0.45, (-40,), 4, 0.1), 5) for seed in range(6)]
+    found = [mbica.separate(scene.mixture, RATE, n_sources=1).images for scene in scenes]
+    assert min(map(sdr_db, (scene.images for scene in scenes), found)) > 9.5
+
+
 def test_one_sentence_still_counts():
     speech = voices(2, 12)
     speech[1, : 5 * RATE] = speech[1, 8 * RATE :] = 0

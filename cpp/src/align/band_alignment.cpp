@@ -12,6 +12,7 @@ constexpr int kBandsPerJob = 16;
 // bin. A talker's bands rise and fall together over a few hundred hertz, and much less beyond.
 constexpr float kBorderHz = 150;
 constexpr float kContextHz = 400;
+constexpr float kSteadinessWeight = 5;  // against 1 for a bin's agreement with the next
 
 // Joins neighbouring entries in pairs, then pairs of those, and so on. Each join reorders the upper
 // half to match the lower, and leaves their sum in the lower half's first entry.
@@ -49,6 +50,7 @@ BandAlignment::BandAlignment(const Kernels& kernels, int bins, int sources, int 
       next_dots_(bins, sources * sources),
       octave_dots_(bins, sources * sources),
       scores_(bins, sources * sources),
+      steadiness_(bins, sources),
       orders_(bins),
       came_from_(bins) {}
 
@@ -65,10 +67,30 @@ void BandAlignment::append_steps(std::vector<Step>& steps) {
     merge_bins(band, worker);
   }));
   if (cues_.merge_bands) steps.push_back({1, [this](int, int) { merge_bands(); }});
+  append_exchanges({}, steps);
+}
+
+void BandAlignment::rate(const Tiling& tiling, int tile, const Lanes* steadiness) {
+  for (int lane = 0; lane < tiling.real_lanes(tile); ++lane) {
+    for (int n = 0; n < sources_; ++n)
+      steadiness_[tiling.bin(tile, lane)][n] = steadiness[n].lane[lane];
+  }
+}
+
+void BandAlignment::append_reclaiming(int source, std::vector<Step>& steps) {
+  steps.push_back(in_batches(bins_, kBandsPerJob * kBinsPerBand, [this](int bin, int) {
+    orders_[bin] = kUnchanged;
+    link(bin);
+  }));
+  append_exchanges(source, steps);
+}
+
+void BandAlignment::append_exchanges(std::optional<int> favoured, std::vector<Step>& steps) {
   for (int round = 0; round < cues_.exchange_rounds; ++round) {
     steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int) { sum_band(band); }));
     steps.push_back({sources_, [this](int source, int) { smooth_bands(source); }});
-    steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int) { score_band(band); }));
+    steps.push_back(in_batches(bands_, kBandsPerJob,
+                               [this, favoured](int band, int) { score_band(band, favoured); }));
     for (int a = 0; a < sources_; ++a) {
       for (int b = a + 1; b < sources_; ++b) {
         steps.push_back({1, [this, a, b](int, int) { exchange(a, b); }});
@@ -128,9 +150,11 @@ void BandAlignment::smooth_bands(int source) {
 
 // The evidence from afar on which source each output belongs to: the context, and the octave
 // above. Not the one below, or two wrong bands an octave apart would hold each other in place.
-void BandAlignment::score_band(int band) {
+void BandAlignment::score_band(int band, std::optional<int> favoured) {
   for (int k = first_bin(band); k < first_bin(band + 1); ++k) {
     contexts_.compare(band, profiles_, k, scores_[k]);
+    for (int j = 0; favoured && j < sources_; ++j)
+      scores_[k][*favoured * sources_ + j] -= kSteadinessWeight * steadiness_[k][j];
     for (int octave = std::max(1, 2 * k); octave < std::min(bins_, 2 * k + 2); ++octave) {
       add_link(octave_dots_[octave], true, orders_[octave], cues_.octave_weight, sources_,
                scores_[k]);

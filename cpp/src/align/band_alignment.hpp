@@ -5,6 +5,8 @@
 // bottom up; `exchange` then finds the best set of bands in which two sources should trade places.
 #pragma once
 
+#include <optional>
+
 #include "align/band_merger.hpp"
 #include "base/workers.hpp"
 
@@ -30,16 +32,23 @@ class BandAlignment {
   // To run once every tile is described. The steps do not allocate.
   void append_steps(std::vector<Step>& steps);
 
+  // The same without merging, so the sources keep their numbers, and with a reward for giving this
+  // one the outputs that are least like steady noise. Every tile must be rated too.
+  void append_reclaiming(int source, std::vector<Step>& steps);
+  // steadiness: [source], the squared mean amplitude over the mean power.
+  void rate(const Tiling& tiling, int tile, const Lanes* steadiness);
+
   const Order* orders() const { return orders_.data(); }
 
  private:
+  void append_exchanges(std::optional<int> favoured, std::vector<Step>& steps);
   int first_bin(int band) const;
   void link(int bin);
   void merge_bins(int band, int worker);
   void merge_bands();
   void sum_band(int band);
   void smooth_bands(int source);
-  void score_band(int band);
+  void score_band(int band, std::optional<int> favoured);
   void exchange(int a, int b);
 
   AlignmentCues cues_;
@@ -50,6 +59,7 @@ class BandAlignment {
   Profiles band_sums_, contexts_;  // by band; a context is the mean over the bands around
   Profiles scratch_;               // by worker
   Rows<float> next_dots_, octave_dots_, scores_;  // by bin
+  Rows<float> steadiness_;                        // by bin
   std::vector<Order> orders_;
   std::vector<std::array<bool, 2>> came_from_;
 };

@@ -90,6 +90,7 @@ SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) c
     workers.run(ica->refining_steps());
     owned = choose();
   }
+  if (owned.size() == 1 && tuning_.reclaim) workers.run(ica->reclaiming_steps(owned[0]));
   Ownership ownership(*ica, std::move(owned));
   if (tuning_.share_outputs) workers.run(ownership.steps());
   return {std::move(ica->matrices()), std::move(ownership.shares())};

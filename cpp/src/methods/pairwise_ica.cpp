@@ -43,6 +43,26 @@ void PairwiseIca::append_alignment() {
   for_tiles(kLight, [this](int tile, int) { bins_.reorder(tile, alignment_.orders()); });
 }
 
+std::vector<Step> PairwiseIca::reclaiming_steps(int source) {
+  const int tiles = bins_.tiling.tiles();
+  std::vector<Step> steps{in_batches(tiles, kDescribing, [this](int tile, int worker) {
+    describe(tile, worker);
+    const Lanes* powers = measure_powers(tile);  // at a mean of one
+    Lanes steadiness[kMaxSources];
+    for (int n = 0; n < bins_.shape.sources; ++n) {
+      const auto own = Eigen::ArrayXXf::Map(powers[n * frames()].lane, kLanes, frames());
+      Eigen::ArrayXf::Map(steadiness[n].lane, kLanes) = own.sqrt().rowwise().mean().square();
+    }
+    alignment_.rate(bins_.tiling, tile, steadiness);
+  })};
+  alignment_.append_reclaiming(source, steps);
+  steps.push_back(in_batches(tiles, kLight, [this](int tile, int worker) {
+    bins_.reorder(tile, alignment_.orders());
+    bins_.write(tile, worker, matrices_);
+  }));
+  return steps;
+}
+
 void PairwiseIca::append_refinement(bool then_describe) {
   for_tiles(kLight, [this](int tile, int) { measure_powers(tile); });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});

@@ -13,6 +13,7 @@ struct IcaTuning {
   int refinement_rounds = 3;
   bool realign = true;
   bool refine_again = true;  // where there are outputs to spare
+  bool reclaim = true;       // for a lone source
   bool share_outputs = true;
   AlignmentCues cues;
 };
@@ -34,6 +35,8 @@ class PairwiseIca {
   std::vector<Step> refining_steps() const {
     return {steps_.begin() + first_refining_, steps_.end()};
   }
+  // After those, these give a lone source the bands that it has lost to the outputs of noise.
+  std::vector<Step> reclaiming_steps(int source);
   const BinMatrices& bins() const { return bins_; }
   int frames() const { return spectra_.frames; }
 
