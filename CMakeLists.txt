@@ -4,6 +4,7 @@ project(mbica VERSION 0.2.0 LANGUAGES C CXX)
 option(MBICA_BUILD_TESTS "Build the C++ tests" OFF)
 option(MBICA_BUILD_EXAMPLES "Build the C++ examples" OFF)
 option(MBICA_BUILD_LV2 "Build the LV2 plug-in" OFF)
+option(MBICA_WIDE_KERNELS "Build the AVX2 and AVX-512 kernels on x86" ON)
 option(MBICA_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(MBICA_WARNINGS_AS_ERRORS "Fail on any compiler warning" OFF)
 
@@ -60,11 +61,11 @@ function(mbica_add_kernels name)
 endfunction()
 
 mbica_add_kernels(baseline)
-if(APPLE)  # each slice of a universal build takes only its own flags
+if(MBICA_WIDE_KERNELS AND APPLE)  # each slice of a universal build takes only its own flags
   mbica_add_kernels(avx2 "SHELL:-Xarch_x86_64 -mavx2 -Xarch_x86_64 -mfma")
   mbica_add_kernels(avx512 "SHELL:-Xarch_x86_64 -mavx512f -Xarch_x86_64 -mfma")
   target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+elseif(MBICA_WIDE_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   mbica_add_kernels(avx2 -mavx2 -mfma)
   mbica_add_kernels(avx512 -mavx512f -mfma)
   target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
