@@ -3,7 +3,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kTilesPerJob = 4;
+constexpr int kTilesPerJob = 16;
 constexpr int kPairs = kMaxSources * kMaxSources;
 
 // The weights are logarithms of odds.

@@ -20,7 +20,7 @@ constexpr float kUsualAlternation = 0.2f, kAlternationCost = 4;
 constexpr float kLeastBlend = 0.6f, kMostBlend = 1.5f;  // the sum of a blend's weights
 constexpr float kPureShare = 0.6f;  // of a place's likeness, which a block of it must reach
 // Low notes hardly tell places a few centimetres apart, which are one swaying talker.
-constexpr float kSwayingCosine = 0.75f;  // two talkers stay under 0.7
+constexpr float kSwayingCosine = 0.82f;  // less would join neighbours, 30 degrees apart
 constexpr float kLikenessNoise = 0.02f;
 constexpr float kLeastWeight = 1e-6f;  // in bands
 

@@ -10,7 +10,8 @@ from .inputs import Samples, Spectra
 
 Starts = NDArray[np.int64]  # each frame's first sample; zeros lie before and after the signal
 
-_BATCH_SAMPLES = 1 << 16  # over all signals and frames
+# Over all signals and frames. Small batches stay in cache, and large ones pass the GIL less often.
+_LEAST_BATCH_SAMPLES, _MOST_BATCH_SAMPLES = 1 << 16, 1 << 18
 
 
 class Stft:
@@ -30,7 +31,9 @@ class Stft:
         self._signals, self._length, self._hop = signals, length, hop
         self._for_each = workers.for_each if workers else _in_turn
         self._framing = _core.Framing(window, length, hop, signals[0].shape[1])
-        self._batch_frames = max(1, _BATCH_SAMPLES // (sum(map(len, signals)) * length))
+        rows = sum(map(len, signals))
+        batch = min(max(rows * signals[0].shape[1] // 4, _LEAST_BATCH_SAMPLES), _MOST_BATCH_SAMPLES)
+        self._batch_frames = max(1, batch // (rows * length))
 
     def analyse(self, starts: Starts) -> Spectra:
         return self._framing.analyse(self._signals, starts)
