@@ -7,6 +7,7 @@ import mbica
 from conftest import encode, everything_in, in_room, read_all, relative_error
 from mbica import _core
 from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
+from scenes import conversation as conversation_of
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,12 @@ def test_three_talkers_on_two_microphones_are_silent_outside_their_turns(convers
             axis=1
         )
         assert np.delete(powers, outputs[talker]).max() < 0.01 * powers[outputs[talker]]
+
+
+def test_five_neighbours_around_a_phone_are_not_taken_for_one_who_sways():
+    scene = conversation_of(5, 2, 60, 0, None, snr_db=25)
+    result = mbica.separate(scene.mixture, RATE)
+    assert len(result.sources) == 5 and sdr_db(scene.images, result.images) > 15
 
 
 def test_a_short_conversation_is_silent_outside_its_turns_too():
