@@ -15,7 +15,7 @@ constexpr int kGuidedRounds = 4;
 // With everybody at once.
 constexpr int kFirstRounds = 12, kPasses = 2, kLoneRounds = 8, kLastRounds = 8;
 constexpr float kLocalShare = 0.7f, kSignatureLength = 0.3f;
-constexpr float kBlindNoiseShare = 0.05f;  // even the quietest frames are mostly speech
+constexpr float kBlindNoiseShare = 0.15f;  // even the quietest frames are mostly speech
 constexpr float kLeastPrior = 1e-3f;
 constexpr float kSilentPower = 1e-9f;  // whitened columns lie near one
 

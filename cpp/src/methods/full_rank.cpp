@@ -12,7 +12,8 @@ namespace {
 constexpr int kRowSets = 3;
 constexpr float kReachSeconds = 0.5f;                         // of a solo, beyond its ends
 constexpr float kNearActivity = 0.6f, kFarActivity = 0.002f;  // against 1 within a solo
-constexpr float kNoiseMargin = 3.5f;  // the quietest frames hold less than the mean noise
+// The quietest frames hold less than the mean noise. More gains a little SDR, but costs words.
+constexpr float kNoiseMargin = 1.2f;
 constexpr float kLeastNoise = 1e-8f;  // the whitened mixture has unit power
 constexpr float kLoading = 3e-4f;     // no shape, of unit trace, is quite a single direction
 constexpr int kVarianceRounds = 5;

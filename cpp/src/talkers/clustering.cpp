@@ -20,7 +20,8 @@ constexpr float kUsualAlternation = 0.2f, kAlternationCost = 4;
 constexpr float kLeastBlend = 0.6f, kMostBlend = 1.5f;  // the sum of a blend's weights
 constexpr float kPureShare = 0.6f;  // of a place's likeness, which a block of it must reach
 // Low notes hardly tell places a few centimetres apart, which are one swaying talker.
-constexpr float kSwayingCosine = 0.82f;  // less would join neighbours, 30 degrees apart
+// To a pair of microphones, even neighbours 30 degrees apart look much alike.
+constexpr float kSwayingCosine = 0.75f, kSwayingCosineOfPair = 0.82f;
 constexpr float kLikenessNoise = 0.02f;
 constexpr float kLeastWeight = 1e-6f;  // in bands
 
@@ -105,7 +106,7 @@ float novelty(const MatrixXf& likeness, int k) {
   return likeness(k, k) - 2 * likeness.col(k).dot(blend) + blend.dot(likeness * blend);
 }
 
-MatrixXf join_swaying(MatrixXf members, const Likeness& low_band) {
+MatrixXf join_swaying(MatrixXf members, const Likeness& low_band, float least_cosine) {
   while (members.rows() > 1) {
     MatrixXf cosines = Means(low_band, members).to_clusters;
     const VectorXf scale = cosines.diagonal().array().max(kLikenessNoise).rsqrt();
@@ -113,7 +114,7 @@ MatrixXf join_swaying(MatrixXf members, const Likeness& low_band) {
     cosines.diagonal().setZero();
     int a, b;
     const float likest = cosines.maxCoeff(&a, &b);
-    if (likest < kSwayingCosine) break;
+    if (likest < least_cosine) break;
     members.row(a) += members.row(b);
     members = rows_where(members, [&](int k) { return k != b; });
   }
@@ -133,7 +134,7 @@ float alternation(const MatrixXf& members, const std::vector<std::int64_t>& time
 
 }  // namespace
 
-std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band,
+std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band, int channels,
                                 const std::vector<std::int64_t>& times, std::optional<int> wanted) {
   MatrixXf members = large_enough(first_clusters(likeness.products));
   // A block is like itself by chance as well.
@@ -161,7 +162,7 @@ std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band,
         .minCoeff(&weakest);
     members = rows_where(members, [&](int k) { return k != weakest; });
   }
-  members = join_swaying(members, low_band);
+  members = join_swaying(members, low_band, channels > 2 ? kSwayingCosine : kSwayingCosineOfPair);
   std::vector<int> places(times.size(), kNobody);
   for (int k = 0; k < members.rows(); ++k) {
     for (int b = 0; b < members.cols(); ++b) {

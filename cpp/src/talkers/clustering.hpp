@@ -12,7 +12,7 @@ constexpr int kNobody = -1;
 //
 // Places that are alike in the low band are then one: a talker who sways.
 // `times` count blocks. Up to `wanted` places are kept on weaker evidence.
-std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band,
+std::vector<int> cluster_blocks(Likeness likeness, Likeness low_band, int channels,
                                 const std::vector<std::int64_t>& times, std::optional<int> wanted);
 
 }  // namespace mbica::detail

@@ -26,6 +26,11 @@ float median_evidence(const std::vector<BlockDirections>& blocks) {
   return first[(evidence.end() - first) / 2];
 }
 
+int count_live(unsigned live, int channels) {
+  return static_cast<int>(
+      std::bitset<kMostDirectionChannels>(live & ((1u << channels) - 1)).count());
+}
+
 unsigned commonest_live(const std::vector<BlockDirections>& blocks) {
   std::map<unsigned, int> counts;
   for (const BlockDirections& block : blocks) counts[block.live] += block.evidence > 0;
@@ -43,8 +48,7 @@ void Places::add(std::vector<BlockDirections> blocks) {
   if (blocks.empty()) return;
   for (BlockDirections& block : blocks) {
     // One microphone shows no direction.
-    if (std::bitset<kMostDirectionChannels>(block.live & ((1u << channels_) - 1)).count() < 2)
-      block.evidence = 0;
+    if (count_live(block.live, channels_) < 2) block.evidence = 0;
   }
   usual_evidence_ = std::max(usual_evidence_, median_evidence(blocks));
   const std::size_t known = examples_.size();
@@ -66,7 +70,8 @@ void Places::add(std::vector<BlockDirections> blocks) {
   }
   const std::vector<int> clusters =
       cluster_blocks(compare_directions(directions, channels_),
-                     compare_directions(directions, channels_, Band::kLow), times, wanted_);
+                     compare_directions(directions, channels_, Band::kLow),
+                     count_live(usual_live, channels_), times, wanted_);
   const std::vector<int> names = name_clusters(clusters);
   for (std::size_t i = 0; i < examples_.size(); ++i) {
     if (i < known && voices_[examples_[i].place].blocks() >= kSureBlocks) continue;
