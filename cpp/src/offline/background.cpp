@@ -72,9 +72,10 @@ bool has_background(const Signals& mixture, const Analysis& analysis, Options op
                                .sum();
   });
   const Eigen::ArrayXXf levels = in_solos(amplitudes, pass, analysis.guide);
+  const Eigen::ArrayXf all = amplitudes.colwise().sum();
   for (int n = 0; n < outputs; ++n) {
     const bool even = levels.row(n).minCoeff() > kEvenShare * levels.row(n).maxCoeff();
-    const Eigen::ArrayXf own = amplitudes.row(n), all = amplitudes.colwise().sum();
+    const Eigen::ArrayXf own = amplitudes.row(n);
     if (even && correlation(own, all - own) < kMostCorrelation) return true;
   }
   return false;

@@ -24,10 +24,6 @@ Backlog faded_copy(const Backlog& backlog, int channels, std::int64_t start, std
   return copy;
 }
 
-int count_talkers(const Guide& guide) {
-  return *std::max_element(guide.talkers.begin(), guide.talkers.end()) + 1;
-}
-
 }  // namespace
 
 Excerpts::Excerpts(const Guide& guide, int channels, int block_samples, std::int64_t most_samples)

@@ -16,10 +16,6 @@ constexpr double kUsualSeconds = 24;
 constexpr double kExcerptShare = 0.4;  // of the memory
 constexpr int kContextBlocks = 2;      // to each side, so that no frame near a seam lacks sound
 
-int count_talkers(const Findings& findings) {
-  return static_cast<int>(findings.solo_energies.rows());
-}
-
 }  // namespace
 
 std::int64_t longest_segment(int sample_rate, int channels, int sources) {
@@ -45,7 +41,7 @@ Segmenter::Segmenter(const Findings& findings, int sample_rate, const Options& o
   if (options.n_sources)
     *options_.n_sources -= static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
   // ICA holds the images of two passes at once.
-  const int sources = conversation_ ? count_talkers(findings)
+  const int sources = conversation_ ? count_talkers(findings.guide)
                                     : std::max(2 * channels, options.n_sources.value_or(0));
   const std::int64_t room = longest_segment(sample_rate, channels, sources);
   const auto for_excerpts = static_cast<std::int64_t>(conversation_ ? kExcerptShare * room : 0);
@@ -69,7 +65,7 @@ bool Segmenter::fits_whole(const Recording& recording) const {
   if (!findings_.outages.empty()) return false;
   if (conversation_) {
     return findings_.guide.places <= kMaxSources &&
-           findings_.guide.places == count_talkers(findings_) &&
+           findings_.guide.places == count_talkers(findings_.guide) &&
            recording.samples() <=
                longest_segment(sample_rate_, recording.channels(), findings_.guide.places) * 5 / 4;
   }

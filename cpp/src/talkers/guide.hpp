@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -17,5 +18,10 @@ struct Guide {
   std::vector<Solo> solos;   // in order of time
   std::vector<int> talkers;  // for each place; one who changes seats has several
 };
+
+// Of a guide that has places.
+inline int count_talkers(const Guide& guide) {
+  return *std::max_element(guide.talkers.begin(), guide.talkers.end()) + 1;
+}
 
 }  // namespace mbica::detail
