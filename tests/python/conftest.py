@@ -10,6 +10,7 @@ import soundfile
 from scipy.signal import stft
 
 import mbica
+from mbica._files.reading import AudioFiles
 from scenes import Scene, mix, room, voices
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -53,6 +54,12 @@ def spectra_of(samples, length=1024):
 
 def read_all(paths):
     return np.array([soundfile.read(path, dtype="float32")[0] for path in paths])
+
+
+def decode(path):
+    """The samples of a file, and its notes by their kind."""
+    audio = AudioFiles([path])
+    return audio.read(), {note.kind: note for note in audio.notes}
 
 
 def relative_error(found, expected):

@@ -10,13 +10,7 @@ import pytest
 import soundfile
 
 import mbica
-from conftest import encode, read_all, relative_error
-from mbica._files.reading import AudioFiles
-
-
-def decode(path):
-    audio = AudioFiles([path])
-    return audio.read(), {note.kind: note for note in audio.notes}
+from conftest import decode, encode, read_all, relative_error
 
 
 def patch(path, marker, offset, content):

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 import mbica
-from conftest import ROOT, read_all
+from conftest import ROOT, decode, encode, read_all
 from mbica._files.reading import AudioFiles
 from scenes import sdr_db
 
@@ -28,6 +28,19 @@ def test_formats_are_read_as_soundfile_reads_them(recording, format, subtype):
     audio = AudioFiles([path])
     np.testing.assert_allclose(audio.read(), soundfile.read(path)[0], atol=1e-5)
     assert not audio.notes
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"), [("wv", "wavpack"), ("ac3", "ac3"), ("wma", "wmav2"), ("aac", "aac")]
+)
+def test_formats_that_only_ffmpeg_writes(tmp_path, suffix, codec):
+    tones = 0.3 * np.sin(2 * np.pi * np.outer(np.arange(48_000), [440, 1000]) / 48_000)
+    samples, notes = decode(
+        encode(tmp_path / f"a.{suffix}", [tones], 48000, codec, bit_rate=192_000)
+    )
+    levels = np.abs(np.fft.rfft(samples[12_000:36_000], axis=0)) / 12_000
+    np.testing.assert_allclose(levels[[220, 500]], 0.3 * np.eye(2), atol=0.02)
+    assert not notes
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 3), (44100, 9), (192000, 32)])
@@ -55,7 +68,10 @@ def test_what_phones_and_cameras_save_separates(talk, tmp_path, name):
 
 @pytest.mark.parametrize(
     "name",
-    ["a b.WAV", "http:x.wav", "100%d [1]*.wav", "-é語.mp3", "no_suffix", os.fsdecode(b"\xff.wav")],
+    [
+        *("a b.WAV", "http:x.wav", "100%d [1]*.wav", "-é語.mp3", "x.raw", "no_suffix"),
+        os.fsdecode(b"\xff.wav"),
+    ],
 )
 def test_any_file_name(recording, clean, name):
     written = mbica.separate_file(recording(name), "out")

@@ -12,7 +12,10 @@ from .._arrays.inputs import Samples
 from .._arrays.notes import Note
 from .._arrays.pieces import in_even_pieces
 from .._arrays.synchronise import Timing, find_timing, retime
-from .tracks import Track, WavTrack
+from .riff import read_layout
+from .sndfile import SndfileTrack
+from .tracks import Track
+from .wav import WavTrack, time_reference
 
 PathLike = str | os.PathLike[str]
 
@@ -86,12 +89,20 @@ class AudioFiles:
         return list(dict.fromkeys(self._notes + [n for track in self.tracks for n in track.notes]))
 
     def _add(self, path: Path) -> None:
-        if wav := WavTrack.open(path):
-            self.tracks.append(wav)
-            return
-        from .ffmpeg import open_tracks  # slow to import
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            raise ValueError(f"{path} is a pipe or a device; save it to a file first")
+        with path.open("rb") as file:
+            layout = read_layout(file)
+            track = (layout and WavTrack.open(path, file, layout)) or SndfileTrack.open(path, file)
+        notes: list[Note] = []
+        if track:
+            tracks: list[Track] = [track]
+        else:
+            from .ffmpeg import open_tracks  # slow to import
 
-        tracks, notes = open_tracks(path)
+            tracks, notes = open_tracks(path)
+        if layout:
+            tracks[0].time_reference = time_reference(layout, tracks[0].sample_rate)
         if len(tracks) > 1:
             channels = sum(track.channels for track in tracks)
             message = (

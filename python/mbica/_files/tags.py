@@ -37,7 +37,7 @@ class Tag:
 
 def read_tag(path: Path) -> Tag | None:
     layout = _layout_of(path)
-    if not layout or not (match := re.fullmatch(_PATTERN, layout.comment)):
+    if not layout or not (match := re.fullmatch(_PATTERN, layout.info.get("ICMT", ""))):
         return None
     sources, digest, part, command, *crcs = match.groups("")
     return Tag(int(sources), digest, part, command, *(int(crc or "0", 16) for crc in crcs))
