@@ -1,13 +1,17 @@
 """Blind separation of sound sources recorded by two or more microphones in a room."""
 
-from . import bss, example, metrics, plot
-from ._arrays.notes import ChannelWarning
-from ._arrays.result import Result, Settings, Turn
-from ._arrays.separate import separate
-from ._arrays.stream import Stream
-from ._arrays.synchronise import Synchronised, synchronise
-from ._files.batch import separate_files
-from ._files.task import Outcome, separate_file
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import bss, example, metrics, plot
+    from ._arrays.notes import ChannelWarning
+    from ._arrays.result import Result, Settings, Turn
+    from ._arrays.separate import separate
+    from ._arrays.stream import Stream
+    from ._arrays.synchronise import Synchronised, synchronise
+    from ._files.batch import separate_files
+    from ._files.task import Outcome, separate_file
 
 __all__ = [
     "ChannelWarning",
@@ -26,3 +30,31 @@ __all__ = [
     "separate_files",
     "synchronise",
 ]
+
+# Names are imported on first use, so that the command line is ready for Ctrl-C before NumPy loads.
+_HOMES = {
+    "ChannelWarning": "._arrays.notes",
+    "Outcome": "._files.task",
+    "Result": "._arrays.result",
+    "Settings": "._arrays.result",
+    "Stream": "._arrays.stream",
+    "Synchronised": "._arrays.synchronise",
+    "Turn": "._arrays.result",
+    "separate": "._arrays.separate",
+    "separate_file": "._files.task",
+    "separate_files": "._files.batch",
+    "synchronise": "._arrays.synchronise",
+}
+
+if not TYPE_CHECKING:  # or type checkers would take any name for valid
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = import_module(_HOMES.get(name, f".{name}"), __name__)
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

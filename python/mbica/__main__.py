@@ -1,3 +1,3 @@
-from ._cli.parser import main
+from ._cli.start import main
 
 raise SystemExit(main())

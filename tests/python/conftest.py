@@ -70,16 +70,16 @@ def everything_in(result):
     return result.images.sum(axis=0) + result.residual
 
 
-def peak_mb(*arguments):
+def peak_mb(*arguments, status=0):
     """The most memory that the command line holds, C++ included, in a process of its own."""
     program = (
         "import runpy, atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
         "runpy.run_module('mbica', run_name='__main__')"
     )
-    printed = subprocess.check_output(
-        [sys.executable, "-c", program, *map(str, arguments)], text=True
-    )
-    return int(re.search(r"VmHWM:\s*(\d+)", printed)[1]) / 1000
+    command = [sys.executable, "-c", program, *map(str, arguments)]
+    run = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    assert run.returncode == status
+    return int(re.search(r"VmHWM:\s*(\d+)", run.stdout)[1]) / 1000
 
 
 def encode(path, tracks, rate, codec, video=None, start_s=0, **stream_options):

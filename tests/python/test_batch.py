@@ -1,11 +1,14 @@
-from concurrent.futures import ProcessPoolExecutor
+import os
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mbica
-from conftest import read_all
+from conftest import peak_mb, read_all
+from mbica._files.naming import name_outputs, name_recordings
 
 
 def files_in(folder):
@@ -109,3 +112,65 @@ def test_a_search_follows_links_and_says_what_it_skipped(recording):
         outcomes = mbica.separate_files("in", "out")
     assert [str(outcome.input) for outcome in outcomes] == [*names, "in/link/b.wav"]
     assert all(outcome.outputs for outcome in outcomes)
+
+
+def test_failed_files_keep_no_memory(recording, talk):
+    spoilt = np.tile(talk.mixture, (8, 1))
+    spoilt[-1] = np.nan
+    first = recording("in/0.wav", spoilt)
+    for number in range(1, 12):
+        os.link(first, f"in/{number}.wav")
+    few = peak_mb("separate", "in/0.wav", "in/1.wav", "-o", "out", "--threads", 1, status=1)
+    assert peak_mb("separate", "in", "-o", "out", "--threads", 1, status=1) < few + 15
+
+
+def test_a_named_pipe_is_not_waited_for(recording, clean):
+    recording("in/talk.wav")
+    os.mkfifo("in/pipe.wav")
+    with pytest.warns(mbica.ChannelWarning, match=r"skipped in/pipe.wav \(a pipe"):
+        [outcome] = mbica.separate_files("in", "out")
+    assert np.array_equal(read_all(outcome.outputs), clean.sources)
+    assert "is a pipe" in mbica.separate_files("in/pipe.wav", "out")[0].error
+
+
+@pytest.mark.parametrize("how", ["one future", "shutdown", "shutdown before the last"])
+def test_cancelling_loses_no_other_outcome(recording, clean, how):
+    class Cancelling(ThreadPoolExecutor):
+        futures: tuple[Future, ...] = ()
+
+        def submit(self, function, *arguments):
+            def held_back():
+                started.set()
+                go.wait()
+                return function(*arguments)
+
+            self.futures += (super().submit(held_back),)
+            started.wait()
+            if len(self.futures) == (2 if how == "shutdown before the last" else 3):
+                if how == "one future":
+                    self.futures[1].cancel()
+                else:
+                    self.shutdown(wait=False, cancel_futures=True)
+                go.set()
+            return self.futures[-1]
+
+    started, go = threading.Event(), threading.Event()
+    with Cancelling(1) as executor:
+        a, b, c = mbica.separate_files([recording(f"{n}.wav") for n in "abc"], "out", executor)
+    assert np.array_equal(read_all(a.outputs), clean.sources) and "cancelled" in b.error
+    assert len(c.outputs) == (2 if how == "one future" else 0) and bool(c.error) != bool(c.outputs)
+
+
+def test_recordings_get_rttm_names_of_their_own(recording):
+    for name in ["a/ZOOM0001", "b/ZOOM0001", "b/alone", "x y", "x_y"]:
+        recording(f"in/{name}.wav")
+    names = name_recordings(name_outputs([Path("in")], Path("out")), Path("out"))
+    assert list(names.values()) == ["a_ZOOM0001", "b_ZOOM0001", "alone", "x_y_1", "x_y_2"]
+
+
+@pytest.mark.xfail(strict=True, reason="the writer does not use Outputs.recording_name yet")
+def test_rttm_files_bear_those_names(recording):
+    paths = [recording(f"{folder}/ZOOM0001.wav") for folder in "ab"]
+    outcomes = mbica.separate_files(paths, "out", turns=True)
+    names = [outcome.extras[0].read_text().split()[1] for outcome in outcomes]
+    assert names == ["a_ZOOM0001", "b_ZOOM0001"]

@@ -145,6 +145,44 @@ def test_a_full_disk_loses_nothing(recording):
     assert [path.read_bytes() for path in sorted(Path("out").iterdir())] == before
 
 
+def test_a_full_temporary_folder_is_named(recording, talk, tmp_path):
+    paths = [recording(f"{n}.wav", talk.mixture[:, n]) for n in (0, 1)]
+    Path("scratch").mkdir()
+    run = subprocess.run(
+        [*COMMAND, "separate", "--join", *paths, "-o", "out"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+        env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
+        capture_output=True,
+        text=True,
+    )
+    [line] = run.stderr.splitlines()
+    assert line.startswith(f"mbica: {tmp_path}/scratch: the temporary folder is full")
+
+
+@pytest.mark.parametrize("module", ["numpy", "mbica._core", "gettext", "tqdm"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "runpy.run_module('mbica', run_name='__main__')",
+        "sys.exit(entry_points(group='console_scripts')['mbica'].load()())",
+    ],
+    ids=["module", "script"],
+)
+def test_an_early_ctrl_c_is_one_line(recording, start, module):
+    program = f"""
+import runpy, signal, sys
+from importlib.metadata import entry_points
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == {module!r}: signal.raise_signal(signal.SIGINT)
+sys.meta_path.insert(0, Interrupter())
+{start}
+"""
+    command = [sys.executable, "-c", program, "separate", recording(), "-o", "out"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert (run.returncode, run.stderr) == (130, "mbica: interrupted\n")
+
+
 def test_a_terminal_gets_a_progress_bar(recording):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))

@@ -1,7 +1,13 @@
 """Finished work is neither destroyed nor wrongly trusted."""
 
+import errno
+import fcntl
+import os
+import signal
 import subprocess
 import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +16,7 @@ import soundfile
 
 import mbica
 from conftest import read_all
+from mbica._files.outputs import Outputs
 from mbica._files.tags import digest_of_files
 
 
@@ -83,3 +90,45 @@ def test_a_users_own_file_with_a_higher_number_stays(recording, clean, overwrite
     written = mbica.separate_file(recording(), "out", overwrite=overwrite)
     assert np.array_equal(read_all(written), clean.sources)
     assert contents()["talk_source3.wav"] == own
+
+
+@pytest.mark.filterwarnings("ignore:waiting for another run")
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS])
+def test_runs_take_turns_in_a_folder_that_cannot_lock(recording, monkeypatch, tmp_path, code):
+    def flock(descriptor, operation, real=fcntl.flock):
+        if Path(f"/proc/self/fd/{descriptor}").readlink().parent.name == "out":
+            raise OSError(code, os.strerror(code))
+        real(descriptor, operation)
+
+    mbica.separate_file(recording(), "alone")
+    Path("temporary").mkdir(), Path("out").mkdir()
+    Outputs(Path("out/talk"), (), "", "", False, False, "")._hidden(".lock").touch()  # a kill's
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+    monkeypatch.setattr(fcntl, "flock", flock)
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: mbica.separate_files("talk.wav", "out", resume=True), "abc"))
+    assert sorted((run.error, run.skipped) for [run] in runs) == [(None, n > 0) for n in range(3)]
+    assert contents() == contents("alone") and not contents("temporary")
+
+
+def test_a_run_that_must_wait_says_so_and_can_be_stopped(recording):
+    command = [sys.executable, "-m", "mbica", "separate", recording(), "-o", "out"]
+    with (
+        Outputs(Path("out/talk"), (), "", "", False, False, "").locked(),
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run,
+    ):
+        assert run.stderr.readline() == "mbica: waiting for another run that writes out/talk_*\n"
+        run.send_signal(signal.SIGINT)
+        assert run.wait(20) == 130
+
+
+def test_a_drive_that_numbers_no_files(recording, monkeypatch):
+    def stat(path, real=Path.stat, **options):
+        status = real(path, **options)
+        return os.stat_result((status.st_mode, 0, *status[2:]))
+
+    mbica.separate_file(recording(), ".")
+    monkeypatch.setattr(Path, "stat", stat)
+    assert mbica.separate_files("talk.wav", ".", resume=True)[0].skipped
+    with pytest.raises(ValueError, match="also an input"):
+        mbica.separate_file(["talk.wav", "talk_source1.wav"], ".", overwrite=True)

@@ -28,6 +28,12 @@ def test_the_installed_stubs_describe_the_whole_extension():
         assert public(names_in(stub.body)) <= public(dir(getattr(_core, stub.name)))
 
 
+def test_every_public_name_leads_to_what_it_names():
+    for name in mbica.__all__:
+        assert getattr(mbica, name).__name__.removeprefix("mbica.") == name
+    assert not hasattr(mbica, "seperate")
+
+
 def test_python_and_cmake_have_one_version():
     cmake = re.search(r"project\(mbica VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     assert cmake[1] == version("mbica")

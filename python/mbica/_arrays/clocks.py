@@ -43,17 +43,13 @@ class Sketch:
 
     def __init__(self, pieces: Iterable[Samples], rate: int) -> None:
         """pieces: (samples, channels) each."""
-        import soxr
-
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it goes with this object)
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it goes with this object)
         self.source_samples, self._peak = 0, 0.0
-        resampler = soxr.ResampleStream(rate, RATE, 1, quality="MQ")
-        for piece in pieces:
-            mono = np.nan_to_num(piece.mean(axis=1), posinf=0, neginf=0)
-            self._file.write(resampler.resample_chunk(mono).data)
-            self.source_samples += len(piece)
-            self._peak = max(self._peak, float(np.abs(mono).max(initial=0)))
-        self._file.write(resampler.resample_chunk(np.zeros(0, np.float32), last=True).data)
+        try:
+            self._fill(pieces, rate)
+        except BaseException:
+            self.close()
+            raise
         self.seconds = self._file.tell() / 4 / RATE
         self.onsets, self.clarity = self._describe()
 
@@ -70,6 +66,26 @@ class Sketch:
         stft = Stft([samples], _core.Window.sine, length, length // 2)
         spectra: Spectra = stft.analyse(starts - starts[0])[0]
         return spectra
+
+    def _fill(self, pieces: Iterable[Samples], rate: int) -> None:
+        import soxr
+
+        resampler = soxr.ResampleStream(rate, RATE, 1, quality="MQ")
+        for piece in pieces:
+            mono = np.nan_to_num(piece.mean(axis=1), posinf=0, neginf=0)
+            self._append(resampler.resample_chunk(mono))
+            self.source_samples += len(piece)
+            self._peak = max(self._peak, float(np.abs(mono).max(initial=0)))
+        self._append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+
+    def _append(self, samples: Samples) -> None:
+        content = samples.tobytes()
+        try:
+            while content:
+                content = content[self._file.write(content) :]
+        except OSError as error:
+            message = f"the temporary folder is full ({error.strerror}); set TMPDIR to another"
+            raise OSError(error.errno, message, tempfile.gettempdir()) from None
 
     def _describe(self) -> tuple[Samples, float]:
         """The rises in level (bands, steps), and the mean power over the recorder's own hiss."""

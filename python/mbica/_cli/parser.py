@@ -31,9 +31,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(error)
     except ModuleNotFoundError as error:
         complain(f"this needs {error.name}: install mbica's '{_EXTRAS.get(str(error.name))}' extra")
-    except KeyboardInterrupt:
-        complain("interrupted")
-        return 130
     return 1
 
 

@@ -3,15 +3,16 @@
 import os
 import threading
 from collections.abc import Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from .. import _core
 from .._arrays.inputs import as_options
-from .naming import name_outputs
+from .naming import name_outputs, name_recordings
 from .progress import progress_bar
 from .reading import PathLike
 from .task import Outcome, Saving, Task, describe, identity, protect_inputs
@@ -47,9 +48,12 @@ def separate_files(
     saving = Saving(images, turns, residual, overwrite, resume)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     stems = name_outputs(map(Path, listed), Path(out_dir))
+    names = name_recordings(stems, Path(out_dir))
     inputs = {identity(file) for file in stems if file.exists()}
     outcomes: dict[Path, Outcome] = {}
     futures: dict[Future[Outcome], Path] = {}
+    # `as_completed` never hears of the futures that an executor's shutdown cancels.
+    done: SimpleQueue[Future[Outcome]] = SimpleQueue()
     with ExitStack() as stack:
         threads, stop, alone = options.get("threads"), None, len(stems) == 1 and not executor
         locate = Path.absolute if executor else Path  # other processes have other working folders
@@ -65,16 +69,18 @@ def separate_files(
                 if file.is_dir():
                     raise ValueError("the folder holds no audio files")
                 protect_inputs(stem, inputs)
-            except (ValueError, OSError) as error:
+                own = options | {"threads": threads or 1}
+                task = Task([locate(file)], locate(stem), saving, own, names[file])
+                future = executor.submit(Task.run, task, progress and alone, stop)
+            except (ValueError, OSError, RuntimeError) as error:  # the last: it was shut down
                 outcomes[file] = Outcome(file, error=describe(error), cause=error)
                 continue
-            own = options | {"threads": threads or 1}
-            task = Task([locate(file)], locate(stem), saving, own)
-            futures[executor.submit(Task.run, task, progress and alone, stop)] = file
+            futures[future] = file
+            future.add_done_callback(done.put)
 
         bar = stack.enter_context(progress_bar(progress and not alone, len(futures), unit="file"))
-        for future in as_completed(futures):
-            file = futures[future]
+        for _ in futures:
+            file = futures[future := done.get()]
             outcomes[file] = _outcome_of(future, file, stems[file].parent)
             bar.update()
     return [outcomes[file] for file in stems]
@@ -88,7 +94,11 @@ def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
             message = message.replace(str(path.absolute()), str(path))
         return message
 
+    if future.cancelled():
+        cancelled = CancelledError("it was cancelled before it was separated")
+        return Outcome(file, error=describe(cancelled), cause=cancelled)
     if error := future.exception():
+        _drop_tracebacks(error)
         return Outcome(file, error=respell(describe(error)), cause=error)
     outcome = future.result()
     outputs, extras = (
@@ -97,3 +107,10 @@ def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
     return replace(
         outcome, input=file, outputs=outputs, extras=extras, notes=[*map(respell, outcome.notes)]
     )
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """Their frames hold all the memory of the work that failed."""
+    while error:
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__

@@ -5,10 +5,11 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .._arrays.notes import ChannelWarning, listing
+from .rttm import plain_word
 from .tags import read_tag
 
 # What a folder is searched for. A file that is named outright is read whatever it is called.
@@ -40,10 +41,24 @@ def name_outputs(paths: Iterable[Path], out_dir: Path) -> dict[Path, Path]:
     for clash in _clashes(names):  # or else their formats do
         for file in clash:
             names[file] = names[file].with_name(f"{file.stem}_{file.suffix[1:]}")
+    _number_clashes(names)
+    return {file: out_dir / name for file, name in names.items()}
+
+
+def name_recordings(stems: Mapping[Path, Path], out_dir: Path) -> dict[Path, str]:
+    """Each one's name in its RTTM file. Scorers pool such files, and go by these names alone."""
+    names = {file: Path(plain_word(stem.name)) for file, stem in stems.items()}
+    for clash in _clashes(names):
+        for file in clash:
+            names[file] = Path(plain_word(str(stems[file].relative_to(out_dir))))
+    _number_clashes(names)
+    return {file: name.name for file, name in names.items()}
+
+
+def _number_clashes(names: dict[Path, Path]) -> None:
     while clashes := _clashes(names):
         for number, file in enumerate(clashes[0], 1):
             names[file] = names[file].with_name(f"{names[file].name}_{number}")
-    return {file: out_dir / name for file, name in names.items()}
 
 
 def _recordings_in(folder: Path, out_dir: Path) -> list[Path]:
@@ -63,7 +78,9 @@ def _recordings_in(folder: Path, out_dir: Path) -> list[Path]:
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if among_outputs and (file.suffix == ".rttm" or read_tag(file)):
                 continue
-            if _AUDIO_SUFFIX.fullmatch(file.suffix):
+            if file.exists() and not file.is_file():
+                skipped.append(f"{file} (a pipe or a device)")
+            elif _AUDIO_SUFFIX.fullmatch(file.suffix):
                 found.append(file)
             else:
                 skipped.append(str(file))

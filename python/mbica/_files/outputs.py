@@ -2,14 +2,16 @@
 
 import errno
 import os
+import secrets
 import unicodedata
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .. import _core
+from .locks import taking_turns
 from .tags import Tag, digest_of_text, is_truncated, is_unchanged, read_tag
 
 
@@ -44,6 +46,10 @@ class Outputs:
     command_digest: str
     overwrite: bool
     resume: bool
+    recording_name: str
+    """In the RTTM file. No other recording of its batch has the same."""
+    _run: str = field(default_factory=lambda: secrets.token_hex(4), init=False)
+    """Where machines cannot lock each other out, none may publish another's drafts."""
 
     def tag(self, sources: int, part: str, turns: bytes = b"") -> Tag:
         return Tag(sources, self.input_digest, part, self.command_digest, 0, zlib.crc32(turns))
@@ -71,24 +77,19 @@ class Outputs:
         return list(doomed.values())
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, while_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Wait for any other run on these names, and clear away what a killed one left."""
-        from filelock import FileLock
-
         self.stem.parent.mkdir(parents=True, exist_ok=True)
-        lock = self._hidden(".lock")
-        with FileLock(lock):
+        with taking_turns(self._hidden(".lock"), self.stem, while_waiting):
             try:
-                self._remove_drafts()
+                self._remove_drafts("*")
                 with _naming_the_folder(self.stem.parent):
                     yield
             finally:
-                self._remove_drafts()
-                with suppress(OSError):  # Windows keeps an open file
-                    lock.unlink()
+                self._remove_drafts(f"{self._run}-*")
 
     def draft_path(self, name: str) -> Path:
-        return self._hidden(f"-{name}.partial")
+        return self._hidden(f"-{self._run}-{name}.partial")
 
     def publish(self, drafts: Mapping[str, Path]) -> dict[str, Path]:
         """Under the lock, give finished drafts the names of their parts: all of them, or none."""
@@ -132,8 +133,8 @@ class Outputs:
         name = unicodedata.normalize("NFC", self.stem.name).casefold()
         return self.stem.with_name(f".mbica-{digest_of_text(name)}{suffix}")
 
-    def _remove_drafts(self) -> None:
-        for draft in self.stem.parent.glob(self._hidden("-*.partial").name):
+    def _remove_drafts(self, pattern: str) -> None:
+        for draft in self.stem.parent.glob(self._hidden(f"-{pattern}.partial").name):
             draft.unlink(missing_ok=True)
 
 

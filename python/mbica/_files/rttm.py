@@ -7,10 +7,14 @@ from collections.abc import Iterable
 _RESERVED = ("", "na", "nan", "-nan", "none", "null")
 
 
-def format_turns(name: str, turns: Iterable[tuple[int, float, float]]) -> bytes:
-    """Fields are separated by spaces and have no quoting, so the name is made one plain word."""
+def plain_word(name: str) -> str:
+    """Fields are separated by spaces and have no quoting."""
     word = re.sub(r"[^\w.-]", "_", name)
-    word += "_" * (word.casefold() in _RESERVED)
+    return word + "_" * (word.casefold() in _RESERVED)
+
+
+def format_turns(name: str, turns: Iterable[tuple[int, float, float]]) -> bytes:
+    word = plain_word(name)
     return "".join(
         f"SPEAKER {word} 1 {start_s:.3f} {end_s - start_s:.3f} <NA> <NA> source{n + 1} <NA> <NA>\n"
         for n, start_s, end_s in turns

@@ -4,7 +4,7 @@ import inspect
 import os
 import threading
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,6 +66,8 @@ class Task:
     stem: Path
     saving: Saving
     options: dict[str, Any]
+    recording_name: str | None = None
+    """In the RTTM file, if not the stem's."""
 
     def run(self, show_progress: bool = False, stop: threading.Event | None = None) -> Outcome:
         audio, options = AudioFiles(self.inputs), as_options(**self.options)
@@ -83,7 +85,7 @@ class Task:
             workers = _core.Workers(options, _ANY_SIZE)
             session, energy = _survey(audio, options, workers, progress)
 
-            stack.enter_context(outputs.locked())
+            stack.enter_context(outputs.locked(lambda: progress.advance(0, None)))
             if finished := outputs.finished():  # by the run that this one waited for
                 return self._outcome(finished, skipped=True)
             outputs.check_room(1)
@@ -125,7 +127,8 @@ class Task:
             [version("mbica"), *(f"{name}={value}" for name, value in command.items())]
         )
         digests = digest_of_files(self.inputs), digest_of_text(words)
-        return Outputs(self.stem, extras, *digests, self.saving.overwrite, self.saving.resume)
+        name = self.recording_name or self.stem.name
+        return Outputs(self.stem, extras, *digests, self.saving.overwrite, self.saving.resume, name)
 
     def _outcome(self, paths: Mapping[str, Path], **fields: Any) -> Outcome:
         sources = [path for part, path in paths.items() if part in SOURCES]
@@ -197,13 +200,16 @@ def separate_file(
     return outcome.outputs
 
 
-def identity(path: Path) -> tuple[int, int]:
+def identity(path: Path) -> Hashable:
     """The same for every name and link that leads to one file."""
     status = path.stat()
-    return status.st_dev, status.st_ino
+    if status.st_ino:
+        return status.st_dev, status.st_ino
+    # Some network drives number no files, and most of those ignore case.
+    return str(path.resolve()).casefold()
 
 
-def protect_inputs(stem: Path, inputs: set[tuple[int, int]]) -> None:
+def protect_inputs(stem: Path, inputs: set[Hashable]) -> None:
     for path in output_paths(stem).values():
         if path.exists() and identity(path) in inputs:
             raise ValueError(f"the output {path} is also an input; choose another output folder")
