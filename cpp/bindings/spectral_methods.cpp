@@ -106,8 +106,8 @@ void bind_spectral_methods(py::module_& module) {
                           size(2)};
     Workers workers(interruptible(threads), array.size() * taps);
     Complex* dry = array.mutable_data();
-    without_gil(
-        [&] { dereverberate(spectra, {taps, delay, rounds, context, whole_start}, dry, workers); });
+    const WpeSettings settings{taps, delay, rounds, context, whole_start};
+    without_gil([&] { dereverberate_with_one_floor(spectra, settings, dry, workers); });
   });
   module.attr("MAX_COMPONENTS") = kMostComponents;
   module.def("demix", &demix_array<float>).def("demix", &demix_array<double>);

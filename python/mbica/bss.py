@@ -5,7 +5,7 @@ exclude the projection back.
 """
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -69,8 +69,11 @@ def auxiva(
         raise ValueError(f"model must be laplace or gauss, not {model!r}")
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     start = _starting_filters(x, n_src, W0, init_eig)
-    method = _core.Auxiva(_in_range(x), start, model == "gauss", threads)
-    return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
+    unit = _unit(x)
+    method = _core.Auxiva(_in_range(x, unit), start, model == "gauss", threads)
+    # Of the input's level in dB, an iteration keeps all under Gauss's model, and half otherwise.
+    level = _Level(unit, kept=1 if model == "gauss" else 0.5)
+    return _iterate(method, x, level, n_iter, proj_back, return_filters, callback, threads)
 
 
 def ilrma(
@@ -92,8 +95,9 @@ def ilrma(
     components = _within("n_components", n_components, 1, _core.MAX_COMPONENTS)
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
     start = _starting_filters(x, n_src, W0, principal=False)
-    method = _core.Ilrma(_in_range(x), start, components, threads)
-    return _iterate(method, x, n_iter, proj_back, return_filters, callback, threads)
+    level = _Level(_unit(x), kept=0)
+    method = _core.Ilrma(_in_range(x, level.unit), start, components, threads)
+    return _iterate(method, x, level, n_iter, proj_back, return_filters, callback, threads)
 
 
 def fastmnmf(
@@ -160,7 +164,7 @@ def wpe(
     """Dereverberation by weighted prediction error (Nakatani and others 2010), as in nara_wpe.
 
     Args:
-        Y: (..., channels, frames). Each entry of the leading axes, usually bins, stands alone.
+        Y: (..., channels, frames). Each entry of the leading axes, usually bins, is filtered alone.
         taps: The frames that predict an echo.
         delay: How many frames back the first of those lies.
         iterations: The number of iterations.
@@ -211,15 +215,16 @@ def fdica(
     """
     as_options("submbica", lateral_bins=lateral_bins, subsample=subsample)
     x, threads = _as_spectra(X), as_optional_int("threads", threads)
+    unit = _unit(x)
     matrices = _core.paper_ica(
-        _in_range(x),
+        _in_range(x, unit),
         as_optional_int("n_src", n_src),
         select_bins(int(lateral_bins), int(subsample)),
         workers_for(x.size, threads),
         _core.PaperPhase.local_correction,
     )
     filters, gains = matrices.demixing.transpose(2, 0, 1), matrices.mixing[:, 0].T
-    return _demix(x, filters, gains if proj_back else None, return_filters, threads)
+    return _demix(x, filters, 1 / unit, gains if proj_back else None, return_filters, threads)
 
 
 def projection_back(
@@ -237,6 +242,17 @@ def projection_back(
     clipped = np.maximum(np.minimum(size, np.inf if clip_up is None else clip_up), clip_down or 0)
     gains *= np.divide(clipped, size, out=np.ones_like(size), where=size > 0)
     return gains
+
+
+class _Level(NamedTuple):
+    """The input was divided by `unit`. An iteration keeps the share `kept` of its level in dB."""
+
+    unit: float
+    kept: float
+
+    def filter_gain(self, iterations: int) -> float:
+        """Turns the filters that were found into those that the input itself would have given."""
+        return float(self.unit ** (self.kept**iterations - 1))
 
 
 def _as_spectra(spectra: ArrayLike) -> Complex:
@@ -269,7 +285,7 @@ def _unit(x: Complex) -> float:
 
 
 def _in_range(x: Complex, unit: float | None = None, copy: bool = False) -> NDArray[np.complex64]:
-    """In single precision, at a level whose powers fit. Filters for one level suit any other."""
+    """In single precision, at a level whose powers fit."""
     unit = unit or _unit(x)
     return (x if unit == 1 else x / unit).astype(np.complex64, copy=copy)
 
@@ -330,40 +346,53 @@ def _fastmnmf(
             return _restored(method.images(scaled, mic_index), x, unit)
         return _restored(np.stack([method.images(scaled, m) for m in range(channels)]), x, unit)
 
-    _run(method, n_iter, callback, sources)
+    _run(method, n_iter, callback, lambda _: sources())
     return sources()
 
 
 def _run(
-    method: _core.VectorIca, n_iter: int, callback: Callback | None, sources: Callable[[], Complex]
+    method: _core.VectorIca,
+    n_iter: int,
+    callback: Callback | None,
+    sources: Callable[[int], Complex],
 ) -> None:
+    """`sources` is told how many iterations are done."""
     for iteration in range(as_int("n_iter", n_iter)):
         if callback is not None and iteration % _ITERATIONS_PER_CALLBACK == 0:
-            callback(sources())
+            callback(sources(iteration))
         method.iterate()
 
 
 def _iterate(
     method: _core.VectorIca,
     x: Complex,
+    level: _Level,
     n_iter: int,
     proj_back: bool,
     return_filters: bool,
     callback: Callback | None,
     threads: int | None,
 ) -> Any:
-    def sources(with_filters: bool) -> Any:
+    def sources(iterations: int, with_filters: bool = False) -> Any:
         filters, gains = method.filters()
-        return _demix(x, filters, gains if proj_back else None, with_filters, threads)
+        gain = level.filter_gain(iterations)
+        return _demix(x, filters, gain, gains if proj_back else None, with_filters, threads)
 
-    _run(method, n_iter, callback, lambda: sources(with_filters=False))
-    return sources(return_filters)
+    _run(method, n_iter, callback, sources)
+    return sources(max(0, int(n_iter)), return_filters)
 
 
 def _demix(
-    x: Complex, filters: Complex, gains: Complex | None, with_filters: bool, threads: int | None
+    x: Complex,
+    found: Complex,
+    filter_gain: float,
+    gains: Complex | None,
+    with_filters: bool,
+    threads: int | None,
 ) -> Any:
-    filters = np.ascontiguousarray(filters, x.dtype)
-    scaled = filters if gains is None else np.ascontiguousarray(filters * gains[..., None])
+    """`found` and `gains` are for x at the level at which the core saw it."""
+    found = np.ascontiguousarray(found, x.dtype)
+    filters = found * filter_gain
+    scaled = filters if gains is None else np.ascontiguousarray(found * gains[..., None])
     y = _core.demix(x, scaled, threads)
     return (y, filters) if with_filters else y

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pyroomacoustics as pra
 import pytest
-from nara_wpe.wpe import wpe_v8
+from nara_wpe.wpe import wpe
 
 from conftest import in_room, relative_error, spectra_of
 from mbica import bss
@@ -40,6 +40,30 @@ def test_auxiva_matches(x, model, channels, sources, started):
     for found, expected in zip(ours, theirs, strict=True):
         assert found.dtype == expected.dtype
         assert relative_error(found, expected) < 0.01
+
+
+@pytest.mark.parametrize("model", ["laplace", "gauss"])
+@pytest.mark.parametrize("scale", [2**15, 2**31, 1e25])
+@pytest.mark.parametrize("n_iter", [0, 1, 11])
+def test_auxiva_without_projection_matches_at_any_level(x, model, scale, n_iter):
+    loud, seen = scale * x[:, ::8, :2].astype(complex), {bss: [], pra.bss: []}
+    options = {"model": model, "n_iter": n_iter, "proj_back": False, "return_filters": True}
+    ours, theirs = (
+        [
+            *module.auxiva(loud, callback=lambda y, kept=kept: kept.append(y.copy()), **options),
+            *kept,
+        ]
+        for module, kept in seen.items()
+    )
+    for found, expected in zip(ours, theirs, strict=True):
+        assert relative_error(found, expected) < 0.01
+
+
+@pytest.mark.parametrize("method", [bss.auxiva, bss.ilrma, bss.fdica])
+@pytest.mark.parametrize("scale", [2.0**-80, 2.0**31, 2.0**80])
+def test_outputs_without_projection_have_one_level_for_any_input(x, method, scale):
+    found, expected = (method(x[..., :2] * gain, proj_back=False) for gain in (scale, 1))
+    assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(expected), rel=0.02)
 
 
 def test_the_callback_sees_the_same_sources(x):
@@ -156,10 +180,21 @@ def test_fastmnmf_images_add_up_at_every_microphone_and_level(talk, options):
         {"taps": 3, "delay": 1, "psd_context": np.inf},
     ],
 )
-def test_wpe_matches_nara_wpe(options):
+@pytest.mark.parametrize("top_band_gain", [1, 1e-4])  # nara_wpe has one floor for all bins
+def test_wpe_matches_nara_wpe(options, top_band_gain):
     y = spectra_of(in_room(1, 3, seconds=3).mixture, 512).transpose(1, 2, 0)[::4]
-    expected = wpe_v8(y, **options)
-    assert relative_error(bss.wpe(y, **options), expected) < 0.01 < relative_error(y, expected)
+    y[40:] *= top_band_gain
+    expected = wpe(y, **options)
+    found = bss.wpe(y, **options)
+    assert relative_error(found, expected) < 0.01 < relative_error(y, expected)
+    assert relative_error(found[40:], expected[40:]) < 0.01
+
+
+def test_wpe_matches_nara_wpe_on_the_example_with_any_threads(talk):
+    y = spectra_of(talk.mixture.astype(float), 512).transpose(1, 2, 0)
+    found = bss.wpe(y, threads=1)
+    assert relative_error(found, wpe(y)) < 0.01
+    assert np.array_equal(bss.wpe(y, threads=3), found)
 
 
 @pytest.mark.parametrize("name", ["sparseauxiva", "sparir", "trinicon"])

@@ -1,5 +1,8 @@
 #include "methods/wpe.hpp"
 
+#include <algorithm>
+#include <optional>
+
 #include "bins/bin_matrices.hpp"
 #include "bins/whitening.hpp"
 #include "dsp/lanes.hpp"
@@ -9,63 +12,98 @@ namespace {
 
 constexpr float kSilentPower = 1e-25f;
 
-// The work on 16 adjacent bins. The past is whitened, or floats could not resolve close
-// microphones.
-class BandPredictor {
+// The room that a thread needs for one round.
+struct Workspace {
+  Workspace(const Spectra& spectra, const WpeSettings& settings)
+      : order(settings.taps * spectra.channels),
+        stride(ceil_div(order, kPredictionBlock) * kPredictionBlock),
+        powers(spectra.frames),
+        weights(spectra.frames + 2 * kWeightMargin),
+        covariance(std::size_t{2} * stride * stride),
+        cross(2 * spectra.channels * stride) {}
+
+  int order, stride;
+  std::vector<Lanes> powers, weights, covariance, cross;
+};
+
+// 16 adjacent bins. The past is whitened, or floats could not resolve close microphones.
+class Band {
  public:
-  BandPredictor(const Spectra& spectra, const WpeSettings& settings)
+  Band(const Spectra& spectra, const WpeSettings& settings)
       : kernels_(choose_kernels()),
         spectra_(spectra),
         settings_(settings),
         channels_(spectra.channels),
         lead_(settings.delay + settings.taps - 1),
-        order_(settings.taps * channels_),
-        stride_(ceil_div(order_, kPredictionBlock) * kPredictionBlock),
         past_(2 * (std::size_t{1} * channels_ * (lead_ + spectra.frames + kPredictionBlock + 1) +
                    kPredictionBlock)),
         errors_(std::size_t{2} * channels_ * spectra.frames),
-        powers_(spectra.frames),
-        weights_(spectra.frames + 2 * kWeightMargin),
-        covariance_(std::size_t{2} * stride_ * stride_),
-        cross_(2 * channels_ * stride_),
-        whitener_(2 * channels_ * channels_),
-        colouring_(whitener_.size()),
-        moments_(channels_ * channels_) {}
+        variances_(spectra.frames) {}
 
-  void run(int first_bin, std::complex<float>* dry) {
-    const int frames = spectra_.frames;
+  void read(int first_bin) {
+    first_bin_ = first_bin;
     // All lanes choose the precision together, so spare ones must not hold an earlier band.
     if (first_bin + kLanes > spectra_.bins) std::fill(errors_.begin(), errors_.end(), Lanes{});
-    for_entries(first_bin, [&](std::ptrdiff_t at, Lanes* lanes, int lane) {
+    for_entries([&](std::ptrdiff_t at, Lanes* lanes, int lane) {
       lanes[0].lane[lane] = spectra_.data[at].real();
       lanes[1].lane[lane] = spectra_.data[at].imag();
     });
-    kernels_.covariance(errors_.data(), frames, channels_, moments_.data());
-    find_whitener(moments_.data(), channels_, channels_, whitener_.data(), colouring_.data());
-    for (std::ptrdiff_t t = 0; t < frames; ++t) {
-      kernels_.multiply(whitener_.data(), &errors_[2 * t * channels_], channels_, channels_, 1,
+    std::vector<DoubleLanes> moments(channels_ * channels_);
+    std::vector<Lanes> whitener(2 * moments.size()), colouring(whitener.size());
+    kernels_.covariance(errors_.data(), spectra_.frames, channels_, moments.data());
+    find_whitener(moments.data(), channels_, channels_, whitener.data(), colouring.data());
+    for (std::ptrdiff_t t = 0; t < spectra_.frames; ++t) {
+      kernels_.multiply(whitener.data(), &errors_[2 * t * channels_], channels_, channels_, 1,
                         &past_[2 * (lead_ + t) * channels_]);
     }
-    const Prediction prediction{
-        frames,         channels_,          order_,       stride_, past_.data(),
-        errors_.data(), covariance_.data(), cross_.data()};
-    for (int round = 0; round < settings_.rounds; ++round) {
-      weigh();
-      kernels_.predict_round(prediction, &weights_[kWeightMargin]);
+  }
+
+  // Of each frame, from what is left so far. Returns each bin's largest.
+  LaneArray estimate_variances(Workspace& room) {
+    const int frames = spectra_.frames;
+    for (std::ptrdiff_t t = 0; t < frames; ++t) {
+      LaneArray power = LaneArray::Zero();
+      for (int i = 0; i < 2 * channels_; ++i)
+        power += array_of(errors_[2 * t * channels_ + i]).square();
+      array_of(room.powers[t]) = power;
     }
-    for_entries(first_bin, [&](std::ptrdiff_t at, Lanes* lanes, int lane) {
-      dry[at] = complex_at(lanes, 0, lane);
-    });
+    loudest_ = LaneArray::Constant(kSilentPower);
+    for (int t = 0; t < frames; ++t) {
+      const int first = t - std::min(t, settings_.context),
+                last = t + std::min(frames - 1 - t, settings_.context);
+      LaneArray sum = LaneArray::Zero();
+      for (int other = first; other <= last; ++other) sum += array_of(room.powers[other]);
+      loudest_ = loudest_.max(array_of(variances_[t]) = sum / (last - first + 1));
+    }
+    return loudest_;
+  }
+
+  // One round, in which each frame counts by the reciprocal of its variance.
+  void predict(const LaneArray& least_variance, Workspace& room) {
+    const int frames = spectra_.frames;
+    Lanes* weights = &room.weights[kWeightMargin];
+    const LaneArray unit = loudest_.max(least_variance).sqrt();
+    for (int t = 0; t < frames; ++t)
+      array_of(weights[t]) = unit / array_of(variances_[t]).max(least_variance);
+    if (!settings_.whole_start) std::fill_n(weights, std::min(lead_, frames), Lanes{});
+    kernels_.predict_round({frames, channels_, room.order, room.stride, past_.data(),
+                            errors_.data(), room.covariance.data(), room.cross.data()},
+                           weights);
+  }
+
+  void write(std::complex<float>* dry) {
+    for_entries(
+        [&](std::ptrdiff_t at, Lanes* lanes, int lane) { dry[at] = complex_at(lanes, 0, lane); });
   }
 
  private:
   template <class Body>
-  void for_entries(int first_bin, Body body) {
-    const int lanes = std::min(kLanes, spectra_.bins - first_bin);
+  void for_entries(Body body) {
+    const int lanes = std::min(kLanes, spectra_.bins - first_bin_);
     for (std::ptrdiff_t t = 0; t < spectra_.frames; ++t) {
       for (int m = 0; m < channels_; ++m) {
         const std::ptrdiff_t first = t * spectra_.frame_stride + m * spectra_.channel_stride +
-                                     first_bin * spectra_.bin_stride;
+                                     first_bin_ * spectra_.bin_stride;
         Lanes* entry = &errors_[2 * (t * channels_ + m)];
         for (int lane = 0; lane < lanes; ++lane)
           body(first + lane * spectra_.bin_stride, entry, lane);
@@ -73,44 +111,49 @@ class BandPredictor {
     }
   }
 
-  // Each frame counts by the reciprocal of its variance.
-  void weigh() {
-    const int frames = spectra_.frames;
-    for (std::ptrdiff_t t = 0; t < frames; ++t) {
-      LaneArray power = LaneArray::Zero();
-      for (int i = 0; i < 2 * channels_; ++i)
-        power += array_of(errors_[2 * t * channels_ + i]).square();
-      array_of(powers_[t]) = power;
-    }
-    Lanes* weights = &weights_[kWeightMargin];
-    LaneArray loudest = LaneArray::Constant(kSilentPower);
-    for (int t = 0; t < frames; ++t) {
-      const int first = t - std::min(t, settings_.context),
-                last = t + std::min(frames - 1 - t, settings_.context);
-      LaneArray sum = LaneArray::Zero();
-      for (int other = first; other <= last; ++other) sum += array_of(powers_[other]);
-      loudest = loudest.max(array_of(weights[t]) = sum / (last - first + 1));
-    }
-    const LaneArray least = settings_.least_power * loudest, unit = loudest.sqrt();
-    for (int t = 0; t < frames; ++t) array_of(weights[t]) = unit / array_of(weights[t]).max(least);
-    if (!settings_.whole_start) std::fill_n(weights, std::min(lead_, frames), Lanes{});
-  }
-
   const Kernels& kernels_;
   const Spectra& spectra_;
   const WpeSettings& settings_;
-  int channels_, lead_, order_, stride_;
-  std::vector<Lanes> past_, errors_, powers_, weights_, covariance_, cross_, whitener_, colouring_;
-  std::vector<DoubleLanes> moments_;
+  int channels_, lead_, first_bin_ = 0;
+  std::vector<Lanes> past_, errors_, variances_;
+  LaneArray loudest_ = LaneArray::Zero();
 };
 
 }  // namespace
 
 void dereverberate(const Spectra& spectra, const WpeSettings& settings, std::complex<float>* dry,
                    Workers& workers) {
-  std::vector<BandPredictor> predictors(workers.count(), {spectra, settings});
-  workers.run({ceil_div(spectra.bins, kLanes),
-               [&](int band, int worker) { predictors[worker].run(band * kLanes, dry); }});
+  std::vector<Workspace> rooms(workers.count(), {spectra, settings});
+  std::vector<Band> bands(workers.count(), {spectra, settings});
+  workers.run({ceil_div(spectra.bins, kLanes), [&](int number, int worker) {
+                 Band& band = bands[worker];
+                 Workspace& room = rooms[worker];
+                 band.read(number * kLanes);
+                 for (int round = 0; round < settings.rounds; ++round)
+                   band.predict(settings.least_power * band.estimate_variances(room), room);
+                 band.write(dry);
+               }});
+}
+
+void dereverberate_with_one_floor(const Spectra& spectra, const WpeSettings& settings,
+                                  std::complex<float>* dry, Workers& workers) {
+  const int count = ceil_div(spectra.bins, kLanes);
+  std::vector<Workspace> rooms(workers.count(), {spectra, settings});
+  std::vector<std::optional<Band>> bands(count);
+  std::vector<float> loudest(count);
+  workers.run({count, [&](int number, int worker) {
+                 Band& band = bands[number].emplace(spectra, settings);
+                 band.read(number * kLanes);
+                 loudest[number] = band.estimate_variances(rooms[worker]).maxCoeff();
+               }});
+  for (int round = 0; round < settings.rounds; ++round) {
+    const float least = settings.least_power * *std::max_element(loudest.begin(), loudest.end());
+    workers.run({count, [&](int number, int worker) {
+                   bands[number]->predict(LaneArray::Constant(least), rooms[worker]);
+                   loudest[number] = bands[number]->estimate_variances(rooms[worker]).maxCoeff();
+                 }});
+  }
+  workers.run({count, [&](int number, int) { bands[number]->write(dry); }});
 }
 
 void Dereverberation::fit(int slots, Workers& workers) {

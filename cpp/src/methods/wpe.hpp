@@ -21,6 +21,11 @@ struct WpeSettings {
 void dereverberate(const Spectra& spectra, const WpeSettings& settings, std::complex<float>* dry,
                    Workers& workers);
 
+// The same, but `least_power` is of the loudest frame of all bins, as in nara_wpe's `wpe`. Each
+// round then waits for every bin, so it holds two more copies of the spectra.
+void dereverberate_with_one_floor(const Spectra& spectra, const WpeSettings& settings,
+                                  std::complex<float>* dry, Workers& workers);
+
 // The window is short, so that the 50 ms that stay end sharply.
 constexpr double kDereverbSeconds = 0.032;
 constexpr int kDereverbHops = 4;  // in a window
