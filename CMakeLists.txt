@@ -58,6 +58,7 @@ function(mbica_add_kernels name)
   target_compile_definitions(mbica_${name} PRIVATE MBICA_INSTRUCTION_SET=${name})
   target_compile_options(mbica_${name} PRIVATE ${gnu_flag}-fno-math-errno ${gnu_flag}-fno-exceptions ${ARGN})
   target_sources(mbica PRIVATE $<TARGET_OBJECTS:mbica_${name}>)
+  set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:mbica_${name}> PARENT_SCOPE)
 endfunction()
 
 mbica_add_kernels(baseline)

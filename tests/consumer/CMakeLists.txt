@@ -10,7 +10,7 @@ if(MBICA_SOURCE_DIR)
   set(CMAKE_DISABLE_FIND_PACKAGE_Eigen3 ON)
   add_subdirectory(${MBICA_SOURCE_DIR} mbica)
 else()
-  find_package(mbica 0.1 REQUIRED)
+  find_package(mbica REQUIRED)
 endif()
 
 add_executable(consumer main.cpp)

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,12 @@ from mbica._files.reading import AudioFiles
 from scenes import Scene, mix, room, voices
 
 ROOT = Path(__file__).resolve().parents[2]
+
+
+def needs(present, what):
+    """Skips a test for want of something, except where nothing may be skipped."""
+    absent = not present and not os.environ.get("MBICA_SKIP_NOTHING")
+    return pytest.mark.skipif(absent, reason=f"needs {what}")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 import mbica
-from conftest import ROOT
+from conftest import ROOT, needs
 from scenes import sdr_db
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -50,9 +50,7 @@ def test_the_stream_example():
     assert float(re.fullmatch(r"latency 128 ms, SDR (.*) dB\n", printed)[1]) > 10
 
 
-@pytest.mark.skipif(
-    not (BUILD / "cpp/examples/separate_file").exists(), reason="needs scripts/test and libsndfile"
-)
+@needs((BUILD / "cpp/examples/separate_file").exists(), "scripts/test and libsndfile")
 def test_the_cpp_page_separates_the_example(talk, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("CMakeLists.txt").write_text(blocks(ROOT / "docs/cpp.md", "cmake"))

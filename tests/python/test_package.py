@@ -1,6 +1,8 @@
 import ast
+import os
 import re
-from importlib.metadata import version
+import subprocess
+from importlib.metadata import metadata, version
 from pathlib import Path
 
 import mbica
@@ -41,3 +43,22 @@ def test_python_and_cmake_have_one_version():
 
 def test_the_packaged_audio_stays_small():
     assert sum(path.stat().st_size for path in mbica.example.MIXTURE.parent.glob("*.flac")) < 1.5e6
+
+
+def test_the_licence_covers_all_that_is_compiled_in():
+    licences = metadata("mbica")["License-Expression"].split(" AND ")
+    assert sorted(licences) == ["BSD-3-Clause", "MIT", "MPL-2.0"]  # pybind11, ours and Eigen
+
+
+def test_the_test_script_names_missing_packages_before_it_builds():
+    # A compiler that finds no header stands for a fresh machine.
+    environment = os.environ | {"CXX": "false", "MBICA_SKIP_NOTHING": "1"}
+    run = subprocess.run(
+        [ROOT / "scripts/test"], env=environment, capture_output=True, text=True, timeout=10
+    )
+    assert run.returncode == 1
+    assert re.findall(r"install (\S+-dev)", run.stderr) == [
+        "doctest-dev",
+        "libsndfile1-dev",
+        "lv2-dev",
+    ]

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,13 +15,13 @@ import pytest
 import soundfile
 
 import mbica
-from conftest import ROOT, in_room, relative_error, spectra_of
+from conftest import ROOT, in_room, needs, relative_error, spectra_of
 from mbica import _core
 from mbica._arrays.inputs import workers_for
 from scenes import sdr_db
 
 BUILD = ROOT / "build" / "release"
-needs_cpp_build = pytest.mark.skipif(not BUILD.exists(), reason="scripts/test makes the C++ build")
+needs_cpp_build = needs(BUILD.exists(), "the C++ build that scripts/test makes")
 
 
 def everything(scene, threads=None):
@@ -185,7 +186,10 @@ threading.Thread(target=work).start()
     assert subprocess.check_output([sys.executable, "-c", program]) == b"done\n"
 
 
-@pytest.mark.skipif(not (BUILD / "lv2").exists(), reason="needs scripts/test and lv2file")
+@needs(
+    (BUILD / "lv2").exists() and shutil.which("lv2file") and shutil.which("lv2info"),
+    "scripts/test, lv2file and lv2info",
+)
 @pytest.mark.parametrize(
     ("name", "latency", "least_db"), [("separate", 2048, 15), ("separate-8ms", 128, 11)]
 )
@@ -199,6 +203,11 @@ def test_the_plug_in_separates_the_example_in_a_real_host(talk, recording, name,
     assert sdr_db(talk.images[:, : found.shape[1], 0], found) > least_db
     about = subprocess.check_output(["lv2info", f"urn:mbica:{name}"], env=environment, text=True)
     assert re.search(r"Has latency:\s+yes, reported by port 4", about)
+    description = (BUILD / f"lv2/mbica.lv2/{name}.ttl").read_text()
+    minor, micro = (
+        int(re.search(rf"lv2:{part}Version (\d+)", description)[1]) for part in ("minor", "micro")
+    )
+    assert minor > 0 and minor % 2 == micro % 2 == 0  # or hosts take it for unreleased
     exported = subprocess.check_output(
         ["nm", "-D", "--defined-only", BUILD / "lv2/mbica.lv2/mbica.so"], text=True
     )
