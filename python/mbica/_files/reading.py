@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .._arrays.clocks import Clock
 from .._arrays.inputs import Samples
 from .._arrays.notes import Note
 from .._arrays.pieces import in_even_pieces
-from .._arrays.synchronise import Timing, find_timing, retime
+from .._arrays.synchronise import Timing, describe_clock, find_timing, retime
+from .._arrays.timebase import Clock
 from .riff import read_layout
 from .sndfile import SndfileTrack
 from .tracks import Track
@@ -116,25 +116,19 @@ class AudioFiles:
         track, clock, notes = self.tracks[number], timing.clocks[number], []
         alone = sum(other.path == track.path for other in self.tracks) == 1
         name = str(track.path) if alone else f"track {number + 1}"
-        if clock is None:
-            notes.append(
-                Note(
-                    "unplaced",
-                    f"{name} shares no sound with the first, and is left where it starts",
-                )
-            )
-        elif clock != Clock():
+        if clock and (clock.offset_s or clock.drift):
             message = (
                 f"{name} has an offset of {clock.offset_s:+.3f} s "
                 f"and a drift of {1e6 * clock.drift:+.1f} ppm"
             )
             notes.append(Note("retimed", message, time_s=clock.offset_s))
-        start_s = clock.offset_s if clock else 0.0
-        beyond_s = (
-            start_s
-            + timing.samples[number] / track.sample_rate
-            - timing.samples[0] / self.sample_rate
+        notes += describe_clock(clock, name)
+        clock = clock or Clock()
+        start_s, end_s = (
+            clock.offset_s,
+            clock.reference_time(timing.samples[number] / track.sample_rate),
         )
+        beyond_s = end_s - timing.samples[0] / self.sample_rate
         if (outside_s := max(0, -start_s) + max(0, beyond_s)) > _LEAST_NOTED_S:
             message = f"{outside_s:.1f} s of {name} lie outside the first track, and are left out"
             notes.append(Note("outside", message))

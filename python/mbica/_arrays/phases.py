@@ -1,0 +1,117 @@
+"""What the phases between two tracks say of their delay and their drift.
+
+Drift turns the phase at a rate proportional to frequency, so the right one is that under which the
+phases in each bin bunch up most tightly. Each talker has a bunch of their own, so a change of
+talker is not taken for drift.
+"""
+
+import numpy as np
+
+from .inputs import Spectra
+from .sketches import RATE, Floats, Sketch, Span
+from .timebase import Clock
+
+LARGEST_DRIFT = 1200e-6  # past the 1001 ppm of video's pull-down
+NEAR_S = 0.02  # how far a talker's delay may lie from the clock's
+
+_FRAME = 2048
+_BINS = slice(40, 900)
+_HZ = np.arange(_BINS.start, _BINS.stop) * RATE / _FRAME
+_HARMONICS = (1, 2, 4, 8)  # of the phase: higher ones tell apart bunches that lie closer
+_LONGEST_PATH_S = 0.04  # between microphones
+_FINE_STEPS = 16  # in a sample
+
+
+class Phases:
+    """The turn from a reference to a track under some clock, in a group of frames."""
+
+    def __init__(self, reference: Sketch, track: Sketch, clock: Clock, span_s: Span) -> None:
+        first_s, last_s = span_s
+        frames = max(2, int((last_s - first_s) * RATE / _FRAME))
+        times_s = (round(first_s * RATE) + _FRAME * np.arange(frames)) / RATE
+        half_s = _FRAME / RATE / 2
+        own_s = clock.own_time(times_s + half_s) - half_s
+        cross = (
+            track.spectra(own_s, _FRAME)[:, _BINS]
+            * reference.spectra(times_s, _FRAME)[:, _BINS].conj()
+        )
+        size = np.abs(cross) + 1e-30
+        self.centre_s = float(times_s.mean())
+        self.times_s = times_s - times_s.mean()
+        self.weights = size / (size + np.median(size, axis=0))  # weak points are mostly noise
+        fraction_s = own_s - np.round(own_s * RATE) / RATE
+        self.phases = (np.angle(cross) + 2 * np.pi * np.outer(fraction_s, _HZ)).astype(np.float32)
+        self.weights[size <= 1e-30] = 0
+
+    def turns(self, drift: float = 0, harmonic: int = 1) -> Spectra:
+        phases = self.phases - np.outer(2 * np.pi * drift * -self.times_s, _HZ).astype(np.float32)
+        return np.asarray(
+            self.weights * (np.cos(harmonic * phases) + 1j * np.sin(harmonic * phases))
+        )
+
+    def scan(self) -> tuple[float, float]:
+        """The best coherence over all drifts, against 1 by chance, and the drift that has it."""
+        size = 8 << len(self.times_s).bit_length()
+        by_rate = np.abs(np.fft.fft(self.turns(), size, axis=0)) ** 2
+        step = RATE / _FRAME / size / _HZ[-1]
+        drifts = step * np.arange(-int(LARGEST_DRIFT / step) - 1, int(LARGEST_DRIFT / step) + 2)
+        rates = np.round(np.outer(-drifts, _HZ) * size * _FRAME / RATE).astype(int)
+        sums = np.take_along_axis(by_rate, rates % size, axis=0).sum(axis=1)
+        return sums.max() / (np.sum(self.weights**2) + 1e-30), float(drifts[sums.argmax()])
+
+    def agreement(self) -> float:
+        """The power at the best delay, against 1 by chance, or 0 if that is not the clock's."""
+        strength = np.abs(_by_delay(self.turns().sum(axis=0), _FRAME)) ** 2
+        near = abs(_delays_s(_FRAME)[strength.argmax()]) < NEAR_S
+        return float(near * strength.max() / (np.sum(self.weights**2) + 1e-30))
+
+    def bunching(self, drift: float) -> Floats:
+        """For each bin."""
+        return np.asarray(
+            sum(np.abs(self.turns(drift, h).sum(axis=0)) ** 2 for h in _HARMONICS), float
+        )
+
+
+def best_drift(groups: list[Phases]) -> float:
+    """Near zero, by climbing in ever smaller steps."""
+
+    def bunching(drift: float) -> float:
+        return float(sum(group.bunching(drift).sum() for group in groups))
+
+    drift, step = 0.0, 0.1 / (_HZ[-1] * max(np.ptp(group.times_s) for group in groups))
+    for reach in (4 if len(groups) == 1 else 1, 1):
+        tried = drift + step * np.arange(-reach, reach + 1)
+        values = np.array([bunching(one) for one in tried])
+        best = int(np.clip(values.argmax(), 1, len(tried) - 2))
+        before, top, after = values[best - 1 : best + 2]
+        curve = min(before - 2 * top + after, -1e-30)
+        drift, step = tried[best] + step * np.clip((before - after) / (2 * curve), -1, 1), step / 3
+    return float(drift)
+
+
+def middle_delay_s(groups: list[Phases]) -> float:
+    """Each talker reaches the two microphones with a delay of their own. This lies among those."""
+    strength = np.sum(
+        [np.abs(_by_delay(group.turns().sum(axis=0), _FRAME)) ** 2 for group in groups], axis=0
+    )
+    delays_s = _delays_s(_FRAME)
+    near = np.abs(delays_s - delays_s[strength.argmax()]) < _LONGEST_PATH_S
+    weights = strength * (near & (strength > strength.max() / 4))
+    return float(np.sum(weights * delays_s) / (weights.sum() + 1e-30))
+
+
+def lag_s(earlier: Phases, later: Phases) -> float:
+    """How much the delays of the sources that both groups hold have grown."""
+    change = later.turns().sum(axis=0) * earlier.turns().sum(axis=0).conj()
+    delays_s = _delays_s(_FINE_STEPS * _FRAME)
+    near = np.abs(delays_s) < _LONGEST_PATH_S
+    return float(delays_s[near][_by_delay(change, len(delays_s)).real[near].argmax()])
+
+
+def _by_delay(turns: Spectra, size: int) -> Spectra:
+    """From (bins,) to the sum over them at each of `_delays_s(size)`."""
+    return np.asarray(np.fft.ifft(np.pad(turns, (_BINS.start, 0)), size, norm="forward"))
+
+
+def _delays_s(size: int) -> Floats:
+    return np.asarray(np.fft.fftfreq(size) * _FRAME / RATE, float)

@@ -1,0 +1,141 @@
+"""Separate recorders: only a real drift is corrected, and every gap is mended and named."""
+
+import re
+import warnings
+
+import numpy as np
+import pytest
+import soxr
+from scipy.signal import oaconvolve
+
+import mbica
+from mbica._files.reading import AudioFiles
+from scenes import RATE, hosts, mix, take_turns
+
+
+def babble(count, seconds, seed=0):
+    """Syllables of noise. Unlike the example's voices, they never repeat."""
+    rng, samples = np.random.default_rng(seed), seconds * RATE
+    levels = rng.random((count, 8 * seconds)) ** 4
+    return rng.normal(size=(count, samples)) * np.repeat(levels, RATE // 8, axis=1)
+
+
+@pytest.fixture(scope="module")
+def tracks():
+    return mix(take_turns(babble(3, 60), 4)[0], hosts(3), snr_db=35).mixture.T.astype(np.float32)
+
+
+def without(track, *gaps):
+    """gaps: (when, how long) each, in seconds."""
+    lost = [np.arange(round(at_s * RATE), round((at_s + lost_s) * RATE)) for at_s, lost_s in gaps]
+    return np.delete(track, np.concatenate(lost))
+
+
+def synchronise(*tracks):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return mbica.synchronise(tracks, RATE), [str(warning.message) for warning in caught]
+
+
+def gaps_in(note):
+    return [(float(at), float(lost)) for lost, at in re.findall(r"(\S+) s at (\S+) s", note)]
+
+
+def swaying(seconds, lean_s, sway_s):
+    """Two hosts in a quiet room. The first leans steadily away from the other's microphone."""
+    speech, times_s = take_turns(babble(2, seconds), 4)[0], np.arange(seconds * RATE) / RATE
+    speech = soxr.resample(soxr.resample(speech.T, RATE, RATE // 2), RATE // 2, RATE).T
+    delays_s = 0.003 + sway_s * np.sin(times_s / [[1.1], [1.7]])
+    delays_s[0] += lean_s * times_s / seconds
+    bleed = [np.interp(times_s - d, times_s, s) for d, s in zip(delays_s, speech, strict=True)]
+    hiss = np.random.default_rng(1).normal(0, 0.003, speech.shape)
+    return (speech + 0.2 * np.array(bleed[::-1]) + hiss).astype(np.float32)
+
+
+@pytest.mark.parametrize(("seconds", "lean_s"), [(20, 1e-4), (60, 1.5e-4), (60, 6e-4), (300, 6e-4)])
+def test_people_who_sway_and_lean_are_no_drift(seconds, lean_s):
+    pair = swaying(seconds, lean_s, sway_s=3e-5)
+    joined, notes = synchronise(*pair)
+    assert np.array_equal(joined.mixture.T, pair) and not notes
+
+
+@pytest.mark.parametrize(("seconds", "ppm"), [(60, 20), (600, 4)])
+def test_a_small_drift_is_found_among_people_who_sway(seconds, ppm):
+    first, second = swaying(seconds, 0, sway_s=1e-4)
+    joined, notes = synchronise(first, soxr.resample(second, RATE, RATE * (1 + ppm * 1e-6)))
+    assert joined.drifts_ppm[1] == pytest.approx(ppm, rel=0.1) and not notes
+
+
+@pytest.mark.parametrize(
+    "gaps",
+    [[(25, 0.06)], [(9, 10)], [(50, 0.03)], [(14, 0.06), (27, 0.5), (40, 4)]],
+    ids=str,
+)
+def test_what_a_recorder_lost_becomes_silence_in_its_place(tracks, gaps):
+    joined, [note] = synchronise(tracks[0], without(tracks[1], *gaps))
+    assert note.startswith("track 2 lacks")
+    found = np.array(gaps_in(note))
+    np.testing.assert_allclose(found[:, 0], np.array(gaps)[:, 0], atol=0.3)
+    np.testing.assert_allclose(found[:, 1], np.array(gaps)[:, 1], atol=1e-3)
+    wrong_s = np.flatnonzero(joined.mixture[:, 1] != tracks[1]) / RATE
+    assert np.any(
+        [(at - 0.3 < wrong_s) & (wrong_s < at + lost + 0.3) for at, lost in gaps], 0
+    ).all()
+
+
+@pytest.mark.parametrize("lost_s", [0.06, 10])
+def test_the_others_skip_what_the_first_recorder_lost(tracks, lost_s):
+    joined, [note] = synchronise(without(tracks[0], (30, lost_s)), tracks[1])
+    assert note.startswith("the first track lacks")
+    np.testing.assert_allclose(gaps_in(note), [(30, lost_s)], rtol=0.01)
+    wrong_s = np.flatnonzero(joined.mixture[:, 1] != without(tracks[1], (30, lost_s))) / RATE
+    assert (np.abs(wrong_s - 30) < 0.3).all()
+
+
+def test_a_pause_in_a_late_and_drifting_file_is_mended_and_named(recording, tracks):
+    late = soxr.resample(without(tracks[1], (0, 2), (30, 10)), RATE, 44100 * (1 + 120e-6))
+    audio = AudioFiles([recording("a.wav", tracks[0]), recording("b.wav", late, 44100)])
+    mended = audio.read()[:, 1]
+    assert [note.kind for note in audio.notes] == ["retimed", "gap"]
+    assert audio.notes[1].message.startswith("b.wav lacks 10.000 s at 30.")
+    lags = [  # recorders leave a small delay open, but it must be one delay
+        oaconvolve(mended[part], tracks[1][part][::-1]).argmax() - (4 * RATE - 1)
+        for part in (slice(start_s * RATE, (start_s + 4) * RATE) for start_s in (5, 24, 42, 55))
+    ]
+    assert np.ptp(lags) <= 1 and abs(lags[0]) < 0.005 * RATE
+
+
+def test_a_gap_in_the_track_that_links_two_others_moves_neither():
+    near, far = babble(2, 60, seed=3).astype(np.float32)
+    joined, notes = synchronise(near, without(near + far, (30, 5)), far)
+    assert [note[:21] for note in notes] == ["track 2 lacks 5.000 s"]
+    assert np.array_equal(joined.mixture[:, 2], far)
+
+
+def test_an_echo_that_comes_and_goes_is_no_gap():
+    host, guest = take_turns(babble(2, 60), 9)[0].astype(np.float32)
+    pair = [host + 0.1 * np.roll(guest, RATE // 8), guest + 0.1 * host]
+    assert not any("lacks" in note for note in synchronise(*pair)[1])
+
+
+def test_a_drift_past_that_of_clocks_is_named(tracks):
+    joined, [note] = synchronise(tracks[0], soxr.resample(tracks[1], RATE, RATE * 1.001))
+    assert joined.drifts_ppm[1] == pytest.approx(1000, abs=1) and "drifts by +1000 ppm" in note
+    joined, [note] = synchronise(tracks[0], soxr.resample(tracks[1], RATE, RATE * 1.004))
+    assert joined.drifts_ppm[1] == 0 and "drifts by more than 1200 ppm" in note
+
+
+def test_a_loop_makes_the_offset_uncertain(tracks):
+    first, second = np.tile(tracks[:2, : 8 * RATE], 6)
+    joined, [note] = synchronise(first, second[3 * RATE :])
+    assert "uncertain" in note and joined.offsets_s[1] == pytest.approx(3, abs=0.005)
+    joined, notes = synchronise(first, second)
+    assert np.array_equal(joined.mixture[:, 1], second) and not notes
+
+
+def test_a_jingle_that_comes_twice_leaves_no_doubt(tracks):
+    first, second = tracks[:2].copy()
+    for track in (first, second):
+        track[5 * RATE : 13 * RATE] = track[45 * RATE : 53 * RATE] = babble(1, 8, seed=9)
+    joined, notes = synchronise(first, second[3 * RATE :])
+    assert joined.offsets_s[1] == pytest.approx(3, abs=0.005) and not notes
