@@ -19,10 +19,12 @@ _PIECE_SAMPLES = 1 << 16
 def bss_eval_images(reference: ArrayLike, estimate: ArrayLike) -> Scores:
     """BSS Eval's measures for source images (Vincent and others 2007), under the best mean SIR.
 
-    Both arrays are (sources, samples, channels), or (sources, samples) for one channel.
+    Both arrays are (sources, samples, channels), or (sources, samples) for one channel. If their
+    counts of sources differ, as many as possible are paired under the best mean SDR, and the rest
+    are the scores' `missed` or `extra`.
     """
     truth, found = _as_pair(reference, estimate)
-    return score_images(_in_pieces(truth, found), len(truth), truth.shape[2])
+    return score_images(_in_pieces(truth, found), len(truth), len(found), truth.shape[2])
 
 
 def pesq(reference: ArrayLike, estimate: ArrayLike, sample_rate: int) -> Array:
@@ -31,7 +33,12 @@ def pesq(reference: ArrayLike, estimate: ArrayLike, sample_rate: int) -> Array:
     It is narrow-band below 16 kHz, and wide-band otherwise. It needs the `pesq` extra.
     """
     truth, found = _as_pair(reference, estimate)
-    return score_pesq(_in_pieces(truth, found), truth.shape[1], sample_rate)
+    if len(truth) != len(found):
+        raise ValueError(
+            f"the reference has {len(truth)} sources but the estimate has {len(found)}; "
+            "pair them first, with bss_eval_images"
+        )
+    return score_pesq(_in_pieces(truth, found), len(truth), truth.shape[1], sample_rate)
 
 
 def _in_pieces(truth: Images, found: Images) -> Iterator[Images]:
@@ -41,9 +48,7 @@ def _in_pieces(truth: Images, found: Images) -> Iterator[Images]:
 
 def _as_pair(reference: ArrayLike, estimate: ArrayLike) -> tuple[Images, Images]:
     truth, found = _as_images(reference, "reference"), _as_images(estimate, "estimate")
-    for what, a, b in zip(
-        ("sources", "samples", "channels"), truth.shape, found.shape, strict=True
-    ):
+    for what, a, b in zip(("samples", "channels"), truth.shape[1:], found.shape[1:], strict=True):
         if a != b:
             raise ValueError(
                 f"the reference has {a} {what} but the estimate has {b}; they must match"

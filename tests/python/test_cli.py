@@ -74,7 +74,6 @@ def test_join_reports_a_dead_microphone(recording, talk, clean, capsys):
         ("evaluate --reference talk.wav --estimate slow.wav", "sample rates differ"),
         ("evaluate --reference talk.wav --estimate short.wav", "short.wav has 900"),
         ("evaluate --reference silent.wav --estimate talk.wav", "reference 1 is silent"),
-        ("evaluate --reference talk.wav talk.wav --estimate talk.wav", "2 references but 1"),
         ("plot spectrograms talk.wav -o talk.wav --overwrite", "also an input"),
         ("plot beampatterns talk.wav -o x.png --spacing 0", "positive number of metres"),
     ],
@@ -103,6 +102,20 @@ def test_evaluate_prints_a_table_or_json(recording, talk, clean, capsys):
     assert found["estimate"] == [estimates[j] for j in expected.permutation]
     main(arguments)
     assert capsys.readouterr().out.splitlines()[-1].split()[0] == f"{expected.sdr.mean():.2f}"
+
+
+def test_evaluate_pairs_what_it_can_and_names_the_rest(recording, talk, capsys):
+    for name, image in zip("ab", talk.images, strict=True):
+        recording(f"{name}.wav", image)
+    recording("e.wav", 0.9 * talk.images[1])
+    command = "evaluate --reference a.wav b.wav --estimate e.wav --pesq --json"
+    assert main(command.split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert [found[key] for key in ("reference", "missed", "extra")] == [["b.wav"], ["a.wav"], []]
+    assert found["sdr"] + found["pesq"] == pytest.approx([20, 4.64], abs=0.01)
+    assert main(["evaluate", "--reference", "b.wav", "--estimate", "a.wav", "e.wav"]) == 0
+    _, pair, _, rest = capsys.readouterr().out.splitlines()
+    assert pair.split()[0] == "20.00" and pair.endswith("b.wav <- e.wav") and rest == "extra: a.wav"
 
 
 def test_a_missing_extra_is_named(recording, monkeypatch, capsys):

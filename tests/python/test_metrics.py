@@ -32,13 +32,39 @@ def test_known_errors_in_references_with_identical_channels():
     [
         (lambda x: x * [[[1]], [[0]]], "reference 2 is silent"),
         (lambda x: x[:, 1:], "79999 samples but the estimate has 80000"),
-        (lambda x: x[:1], "1 sources"),
         (lambda x: x * np.nan, "NaN"),
     ],
 )
 def test_bad_references_are_refused(talk, change, words):
     with pytest.raises(ValueError, match=words):
         bss_eval_images(change(talk.images), talk.images)
+
+
+def test_references_that_no_estimate_fits_are_missed():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 200_000, 2))
+    scores = bss_eval_images([a, b, c], [c + 0.1 * b, a + 0.01 * b])
+    assert (scores.references.tolist(), scores.permutation.tolist()) == ([0, 2], [1, 0])
+    assert (scores.missed.tolist(), scores.extra.tolist()) == ([1], [])
+    np.testing.assert_allclose([scores.sdr, scores.sir], [[40, 20]] * 2, atol=0.1)
+
+
+@pytest.mark.parametrize("references", [1, 2])
+def test_scraps_noise_and_silence_are_extra(references):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 200_000))
+    scores = bss_eval_images([a, b][:references], [0.05 * a, 0 * a, 0.9 * b, noise, a + 0.1 * b])
+    assert scores.permutation.tolist() == [4, 2][:references] and not scores.missed.size
+    assert scores.extra.tolist() == ([0, 1, 3] if references == 2 else [0, 1, 2, 3])
+    np.testing.assert_allclose(scores.sdr, 20, atol=0.1)
+
+
+def test_a_silent_estimate_that_would_be_paired_is_refused(talk):
+    with pytest.raises(ValueError, match="estimate 2 is silent"):
+        bss_eval_images(talk.images, talk.images[[0, 1, 1]] * [[[1]], [[0]], [[0]]])
+
+
+def test_pesq_needs_pairs(talk):
+    with pytest.raises(ValueError, match="1 sources but the estimate has 2; pair them first"):
+        pesq(talk.images[:1], talk.images, talk.rate)
 
 
 def test_pesq_ranks_truth_separation_and_mixture(talk, clean):

@@ -49,21 +49,28 @@ def run_separate(args: Namespace) -> int:
 
 def run_evaluate(args: Namespace) -> int:
     evaluation = Evaluation(args.reference, args.estimate)
-    columns, permutation = evaluation.scores(args.pesq)
+    columns, scores = evaluation.scores(args.pesq)
     for note in evaluation.notes:
         complain(note.message)
-    references = [str(path) for path in args.reference]
-    estimates = [str(args.estimate[j]) for j in permutation]
+    references = [str(args.reference[j]) for j in scores.references]
+    estimates = [str(args.estimate[j]) for j in scores.permutation]
+    unpaired = {
+        "missed": [str(args.reference[j]) for j in scores.missed],
+        "extra": [str(args.estimate[j]) for j in scores.extra],
+    }
     if args.json:
         numbers = {name: values.tolist() for name, values in columns.items()}
         paths = {"reference": references, "estimate": estimates}
-        print(json.dumps(paths | numbers | {"permutation": permutation.tolist()}))
+        print(json.dumps(paths | numbers | {"permutation": scores.permutation.tolist()} | unpaired))
         return 0
     pairs = [_printable(f"{a} <- {b}") for a, b in zip(references, estimates, strict=True)]
     print(*(f"{name.upper():>7}" for name in columns), " reference <- estimate")
     table = np.array(list(columns.values())).T
     for values, label in zip([*table, table.mean(axis=0)], [*pairs, "mean"], strict=True):
         print(*(f"{value:7.2f}" for value in values), "", label)
+    for kind, names in unpaired.items():
+        for name in names:
+            print(f"{kind}: {_printable(name)}")
     return 0
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._arrays.inputs import Samples
 from .._arrays.notes import Note
-from .._arrays.scoring import Array, score_images, score_pesq
+from .._arrays.scoring import Array, Scores, score_images, score_pesq
 from .reading import AudioFiles
 
 
@@ -16,10 +15,6 @@ class Evaluation:
     """Beside mono files, the others count by their first channel."""
 
     def __init__(self, references: list[Path], estimates: list[Path]) -> None:
-        if len(references) != len(estimates):
-            raise ValueError(
-                f"there are {len(references)} references but {len(estimates)} estimates"
-            )
         self._paths, self._sources = references + estimates, len(references)
         self._files = [AudioFiles([path]) for path in self._paths]
         self._require_alike("sample rates", [file.sample_rate for file in self._files])
@@ -28,15 +23,16 @@ class Evaluation:
         if self._channels > 1:
             self._require_alike("channel counts", channels)
 
-    def scores(self, with_pesq: bool) -> tuple[dict[str, Array], NDArray[np.intp]]:
-        """Each measure for each reference, and the estimate that each is paired with."""
-        scores = score_images(self._pieces(), self._sources, self._channels)
+    def scores(self, with_pesq: bool) -> tuple[dict[str, Array], Scores]:
+        """Each measure for each pair, and the scores that say what the pairs are."""
+        estimates = len(self._paths) - self._sources
+        scores = score_images(self._pieces(), self._sources, estimates, self._channels)
         columns = {name: getattr(scores, name) for name in ("sdr", "isr", "sir", "sar")}
         if with_pesq:
-            rows = [*range(self._sources), *(self._sources + scores.permutation)]
-            paired = (piece[rows] for piece in self._pieces())
-            columns["pesq"] = score_pesq(paired, self._samples, self._files[0].sample_rate)
-        return columns, scores.permutation
+            rows = [*scores.references, *(self._sources + scores.permutation)]
+            paired, rate = (piece[rows] for piece in self._pieces()), self._files[0].sample_rate
+            columns["pesq"] = score_pesq(paired, len(scores.references), self._samples, rate)
+        return columns, scores
 
     @property
     def notes(self) -> list[Note]:
