@@ -137,7 +137,7 @@ def test_a_track_that_appears_midway_is_read_in_its_place(recording, ends_early)
 
 
 @pytest.mark.parametrize("subtype", ["ALAC_16", "ALAC_20", "ALAC_24"])
-@pytest.mark.parametrize("channels", [2, 3, 6, 8])
+@pytest.mark.parametrize("channels", range(2, 9))
 def test_alac_in_caf_keeps_its_end_and_its_channels_order(recording, subtype, channels):
     tones = np.round(3000 * np.sin(np.outer(np.arange(20_001), np.arange(1, channels + 1) / 50)))
     samples, notes = decode(recording("a.caf", tones.astype("i2"), subtype=subtype, format="CAF"))
@@ -147,6 +147,16 @@ def test_alac_in_caf_keeps_its_end_and_its_channels_order(recording, subtype, ch
 def test_alac_in_caf_from_ffmpeg(recording, talk):
     samples, notes = decode(encode("a.caf", [talk.mixture], talk.rate, "alac"))
     assert np.array_equal(samples, talk.mixture) and not notes
+
+
+def test_damage_in_alac_is_named_and_no_burst(recording):
+    path = recording("a.caf", subtype="ALAC_16", format="CAF")
+    whole, content = decode(path)[0], bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 15_000] = bytes(15_000)
+    path.write_bytes(content)
+    samples, notes = decode(path)
+    assert list(notes) == ["hole"] and np.array_equal(samples[-20_000:], whole[-20_000:])
+    assert np.array_equal(samples.any(axis=1) * whole.T, samples.T)
 
 
 @pytest.mark.parametrize("kept", [0.5, 0.9])

@@ -15,8 +15,9 @@ from .containers import Place, late_streams, opened
 from .timeline import UNTIMED_FORMATS, SkippedBytes, Timeline
 from .tracks import Track
 
-# FFmpeg puts Ogg's channels in WAV's order. This is the file's own, for up to eight.
+# FFmpeg puts channels in WAV's order. These are the files' own, for up to eight.
 _OGG_ORDER = ("FL", "FC", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")
+_ALAC_ORDER = ("FC", "FLC", "FRC", "FL", "FR", "SL", "SR", "BL", "BR", "BC", "LFE")
 
 _GAPLESS = re.compile(r"(?: *\w{8}){3} +([0-9A-F]{16})")
 _DURATION = re.compile(r"(\d+):(\d+):(\d+\.?\d*)")
@@ -56,6 +57,7 @@ class FfmpegTrack(Track):
             self._format = container.format.name.split(",")[0]
             # Calls send no Opus packets while someone is silent or muted.
             self._may_pause = stream.codec_context.codec.canonical_name == "opus"
+            self._is_alac_in_caf = (self._format, stream.codec_context.name) == ("caf", "alac")
             lost_s = []  # the times of damaged packets at the very start
             for packet, first in self._decode(container, SkippedBytes()):
                 if first is not None:
@@ -78,6 +80,9 @@ class FfmpegTrack(Track):
         self._order: list[int] | slice = slice(None)
         if self._format == "ogg" and first.format.name == "fltp" and set(names) <= set(_OGG_ORDER):
             self._order = [names.index(name) for name in _OGG_ORDER if name in names]
+        # What FFmpeg itself wrote, it also reordered on the way in.
+        elif self._is_alac_in_caf and not self._by_ffmpeg and set(names) <= set(_ALAC_ORDER):
+            self._order = [names.index(name) for name in _ALAC_ORDER if name in names]
 
     def pieces(self) -> Iterator[Samples]:
         yield from silence(round((self.first_s - self.origin_s) * self.sample_rate), self.channels)
@@ -140,7 +145,7 @@ class FfmpegTrack(Track):
         stream.codec_context.thread_count = 1
         if stream.codec_context.name in ("flac", "tta", "wavpack"):
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        if (self._format, stream.codec_context.name) == ("caf", "alac"):
+        if self._is_alac_in_caf:
             # Its last frame is short already, and FFmpeg would trim it again.
             stream.codec_context.options = {"flags2": "+skip_manual"}
         packets, failed_at, position = container.demux(wanted), None, -1
@@ -182,7 +187,7 @@ class FfmpegTrack(Track):
             seconds = 3600 * int(end[1]) + 60 * int(end[2]) + float(end[3]) - self.first_s
         elif self._format == "matroska" and self._by_ffmpeg:
             return None  # written to a pipe, under the length of what it was cut from
-        elif (self._format, stream.codec_context.name) == ("caf", "alac"):
+        elif self._is_alac_in_caf:
             return max(0, (stream.duration or 0) - _ALAC_FRAME_SAMPLES)  # it may be rounded up
         elif stream.duration:
             seconds = float(stream.duration * stream.time_base)

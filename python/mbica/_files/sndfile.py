@@ -11,9 +11,9 @@ from .._arrays.pieces import PIECE_SAMPLES
 from .tracks import Track
 
 # libsndfile is shown no others, because its MP3 decoder prints complaints.
-_SIGNATURE = re.compile(rb"caff|RIFF|\.snd|dns\.|MATLAB 5| paf|fap |ALawSoundFile|\xf0\x7e")
+_SIGNATURE = re.compile(rb"RIFF|\.snd|dns\.|MATLAB 5| paf|fap |ALawSoundFile|\xf0\x7e")
 _FORMATS = ("MAT5", "PAF", "SDS", "WVE")
-_CODECS = ("ALAC_", "G72", "NMS_")
+_CODECS = ("G72", "NMS_")
 
 
 class SndfileTrack(Track):
@@ -31,7 +31,7 @@ class SndfileTrack(Track):
                     return None
                 track = cls(path, sound.samplerate, sound.channels)
                 track.expected_s = sound.frames / sound.samplerate
-                track.lossy = not sound.subtype.startswith(("ALAC", "PCM", "FLOAT", "DOUBLE"))
+                track.lossy = not sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE"))
                 return track
         except soundfile.LibsndfileError:
             return None
