@@ -22,11 +22,10 @@ from scenes import (
     voices,
 )
 
-# Options of `separate`, and changes to the ICA's tuning or to how many passes run.
+# Options of `separate`, and changes to the ICA's tuning.
 WITHOUT = {
     "nothing: the default": ({}, {}),
     "the chosen window (128 ms instead)": ({"window_length": 2048}, {}),
-    "lateral bins": ({"lateral_bins": 0}, {}),
     "merging bands": ({}, {"merge_bands": False}),
     "exchanging bands": ({}, {"exchange_rounds": 0}),
     "the spatial signature": ({}, {"signature_length": 0}),
@@ -36,12 +35,9 @@ WITHOUT = {
     "refining again, with spare outputs": ({}, {"refine_again": False}),
     "reclaiming bands from the noise": ({}, {"reclaim": False}),
     "sharing out split outputs": ({}, {"share_outputs": False}),
-    "the gate": ({}, {"passes": 2}),
     "taking out the noise": ({"denoise": False}, {}),
     "the Wiener stage and the full-rank model": ({"linear": True}, {}),
 }
-SCARCE = "1.5 s under a 0.48 s window"
-COLUMN_OPTIONS = {SCARCE: {"window_length": 7680}}
 
 
 def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) -> Array:
@@ -57,10 +53,10 @@ def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) ->
         for part in (separation.tuning, separation.tuning.cues):
             for name in filter(partial(hasattr, part), tuning):
                 setattr(part, name, tuning[name])
-        for current in separation.passes[: tuning.get("passes")]:
+        for current in separation.passes:
             run_pass(separation, current, workers, "cpp")
         count, length = session.settle()
-        shapes = (count, length, channels), (length, channels), (count, length)
+        shapes = (count, length, channels), (length, channels), (count, length), (0, 0, 0)
         pieces.append([np.empty(shape, np.float32) for shape in shapes])
         session.write(*pieces[-1])
     images = np.zeros((len(pieces[-1][0]), samples, channels))
@@ -77,7 +73,6 @@ def main() -> None:
         "simulated": simulated_scenes(lengths, args.corpus),
         "measured": measured_scenes(lengths, args.corpus),
         "three talkers": simulated_scenes([6] * (args.mixtures // 3), args.corpus, sources=3),
-        SCARCE: simulated_scenes([1.5] * args.mixtures, args.corpus),
         "one in noise, four microphones": [
             mix(voices(1, 8, seed, args.corpus), room(0.45, (-40,), 4, 0.1), 5)
             for seed in range(args.mixtures // 5)
@@ -103,9 +98,8 @@ def main() -> None:
     rows = []
     for (name, (options, tuning)), ms in zip(WITHOUT.items(), times, strict=True):
         means = []
-        for column, scenes in columns.items():
-            own = COLUMN_OPTIONS.get(column, {}) | options
-            means.append(np.mean([sdr_db(s.images, separate(s, own, tuning)) for s in scenes]))
+        for scenes in columns.values():
+            means.append(np.mean([sdr_db(s.images, separate(s, options, tuning)) for s in scenes]))
         rows.append([name, *means, ms])
     print_table(["without", *columns, "ms for 10 s"], rows)
 

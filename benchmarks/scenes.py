@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import oaconvolve, resample_poly
 from scipy.signal.windows import tukey
@@ -46,6 +47,23 @@ def voices(count: int, seconds: float, seed: int = 0, corpus: Path | None = None
         spoken = mbica.example.load().images[:, : 4 * RATE, 0].astype(float)
         talkers = [resample_poly(spoken[n % 2], 20 + (n + 1) // 2, 21) for n in range(count)]
     speech = np.array([_stretch(talker, samples, rng) for talker in talkers])
+    return speech / speech.std(axis=1, keepdims=True)
+
+
+@cache
+def example_speech() -> list[Array]:
+    """What each of the example's three hosts says, and the same at two other pitches."""
+    tracks = np.array([soundfile.read(path)[0] for path in mbica.example.HOSTS])
+    levels = uniform_filter1d(tracks**2, RATE // 4)
+    alone = levels > 3 * (levels.sum(axis=0) - levels)
+    speech = [track[own] for track, own in zip(tracks, alone, strict=True)]
+    return [resample_poly(one, 20, down) for down in (20, 17, 23) for one in speech]
+
+
+def example_voices(count: int, seconds: float, seed: int = 0) -> Array:
+    """(count, samples) at unit power, of up to nine voices that all differ."""
+    rng, samples = np.random.default_rng(seed), round(seconds * RATE)
+    speech = np.array([_stretch(voice, samples, rng) for voice in example_speech()[:count]])
     return speech / speech.std(axis=1, keepdims=True)
 
 
@@ -178,3 +196,16 @@ def sdr_db(images: Array, estimates: NDArray[np.floating]) -> float:
     """The image SDR, as a mean over sources under the best pairing. A missed one scores 0."""
     table = np.array([[np.sum(a**2) / np.sum((a - b) ** 2) for b in estimates] for a in images])
     return float(np.sum(10 * np.log10(table[linear_sum_assignment(-np.log(table))])) / len(images))
+
+
+def sdr_of_each_db(images: Array, sources: NDArray[np.floating]) -> Array:
+    """Each talker's, at whichever microphone fits their source best. A missed one scores 0."""
+    table = np.zeros((len(images), len(sources)))
+    for image, row in zip(images, table, strict=True):
+        energies = np.einsum("sm,sm->m", image, image, dtype=float)
+        own = np.einsum("ns,ns->n", sources, sources, dtype=float)
+        errors = energies + own[:, None] - 2 * (sources.astype(float) @ image)
+        row[:] = 10 * np.log10(energies / np.maximum(errors, 1e-12 * energies)).max(axis=1)
+    scores, pairs = np.zeros(len(images)), linear_sum_assignment(table, maximize=True)
+    scores[pairs[0]] = table[pairs]
+    return scores

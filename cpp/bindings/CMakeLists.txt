@@ -2,6 +2,6 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core NO_EXTRAS
-  framing.cpp module.cpp notes.cpp separation.cpp session.cpp settings.cpp spectral_methods.cpp stream.cpp)
+  framing.cpp module.cpp notes.cpp scene.cpp separation.cpp session.cpp settings.cpp spectral_methods.cpp stream.cpp)
 target_link_libraries(_core PRIVATE mbica mbica_internal)
 install(TARGETS _core DESTINATION mbica)

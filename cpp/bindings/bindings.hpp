@@ -74,6 +74,7 @@ auto without_gil(Call call) {
 
 void bind_framing(py::module_& module);
 void bind_notes(py::module_& module);
+void bind_scene(py::module_& module);
 void bind_settings(py::module_& module);
 void bind_separation(py::module_& module);
 void bind_spectral_methods(py::module_& module);

@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("has_kernels", [](const char* name) { return detail::find_kernels(name) != nullptr; });
   bind_framing(module);
   bind_settings(module);
+  bind_scene(module);
   bind_separation(module);
   bind_session(module);
   bind_spectral_methods(module);

@@ -10,7 +10,11 @@ void bind_notes(py::module_& module) {
       .value("isolated_channel", Note::Kind::kIsolatedChannel)
       .value("nearly_mono", Note::Kind::kNearlyMono)
       .value("outage", Note::Kind::kOutage)
-      .value("unseparated", Note::Kind::kUnseparated);
+      .value("unseparated", Note::Kind::kUnseparated)
+      .value("talker_limit", Note::Kind::kTalkerLimit)
+      .value("left_out", Note::Kind::kLeftOut)
+      .value("mix_channel", Note::Kind::kMixChannel)
+      .value("untouched", Note::Kind::kUntouched);
   py::class_<Note>(module, "Note")
       .def_readonly("kind", &Note::kind)
       .def_readonly("channel", &Note::channel)

@@ -12,6 +12,27 @@ void bind_settings(py::module_& module) {
       .value("mbica", Method::kMbica)
       .value("submbica", Method::kSubmbica);
 
+  py::class_<Talkers>(module, "Talkers")
+      .def(py::init([](int version, int count, std::vector<float> levels, std::vector<int> listened,
+                       const Dense<float>& sightings) {
+        return Talkers{version,
+                       count,
+                       std::move(levels),
+                       std::move(listened),
+                       {sightings.data(), sightings.data() + sightings.size()}};
+      }))
+      .def_readonly("version", &Talkers::version)
+      .def_readonly("count", &Talkers::count)
+      .def_readonly("levels", &Talkers::levels)
+      .def_readonly("listened", &Talkers::listened)
+      .def_property_readonly("sightings", [](const Talkers& self) {
+        return Dense<float>(self.sightings.size(), self.sightings.data());
+      });
+  module.def("find_delays_s", [](const Strided<float>& image, int sample_rate, int reference) {
+    return without_gil([&] { return find_delays_s(as_input(image), sample_rate, reference); });
+  });
+  module.def("azimuth", &azimuth);
+
   py::class_<Options>(module, "Options")
       .def(py::init([] { return interruptible({}); }))
       .def_readwrite("method", &Options::method)
@@ -25,6 +46,9 @@ void bind_settings(py::module_& module) {
       .def_readwrite("subsample", &Options::subsample)
       .def_readwrite("linear", &Options::linear)
       .def_readwrite("threads", &Options::threads)
+      .def_readwrite("talkers", &Options::talkers)
+      .def("add_turn", [](Options& options, int source, double start_s,
+                          double end_s) { options.turns.push_back({source, start_s, end_s}); })
       .def("check", [](const Options& options) { check_options(options); })
       .def("check_format", [](const Options& options, int channels, int sample_rate) {
         check_format(channels, sample_rate, options);

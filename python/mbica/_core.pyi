@@ -30,7 +30,27 @@ class PaperPhase:
     coarse_clustering: ClassVar[PaperPhase]
     local_correction: ClassVar[PaperPhase]
 
+class Talkers:
+    version: int
+    count: int
+    levels: list[float]
+    listened: list[int]
+    sightings: _Samples
+    def __init__(
+        self,
+        version: int,
+        count: int,
+        levels: list[float],
+        listened: list[int],
+        sightings: _Samples,
+        /,
+    ) -> None: ...
+
+def find_delays_s(image: _Samples, sample_rate: int, reference: int, /) -> list[float]: ...
+def azimuth(delays_s: list[float], positions_m: list[list[float]], /) -> float: ...
+
 class Options:
+    talkers: Talkers | None
     method: Method
     n_sources: int | None
     channels: list[int]
@@ -42,6 +62,7 @@ class Options:
     subsample: int | None
     linear: bool
     threads: int | None
+    def add_turn(self, source: int, start_s: float, end_s: float, /) -> None: ...
     def check(self) -> None: ...
     def check_format(self, channels: int, sample_rate: int, /) -> None: ...
 
@@ -119,6 +140,7 @@ class Separation:
     def set_matrices(self, matrices: Matrices, /) -> None: ...
 
 class Summary:
+    talkers: Talkers
     settings: Settings
     demixing: _Spectra
     microphones: list[int]
@@ -130,6 +152,8 @@ class Session:
     samples: int
     first_channel: int
     is_finished: bool
+    shadows: int
+    misplaced_energy: float
     def __init__(
         self,
         channels: int,
@@ -139,13 +163,27 @@ class Session:
         in_memory: bool = False,
         lossy: bool = False,
         first_microphone: int = 0,
+        tracks: bool = False,
     ) -> None: ...
+    def set_shadows(self, shadows: _Samples, /) -> None: ...
     def survey(self, piece: NDArray[np.floating[Any]], last: bool, /) -> None: ...
     def feed(self, piece: NDArray[np.floating[Any]], /) -> None: ...
     def next(self) -> Separation | None: ...
     def settle(self) -> tuple[int, int]: ...
-    def write(self, images: _Samples | None, residual: _Samples, sources: _Samples, /) -> None: ...
+    def write(
+        self, images: _Samples | None, residual: _Samples, sources: _Samples, shadows: _Samples, /
+    ) -> None: ...
     def summarise(self) -> Summary: ...
+
+class Heard:
+    voicing_cues: _Samples
+    def __init__(self, rows: _Samples, sample_rate: int, /) -> None: ...
+
+class Sightings:
+    def __init__(self, heard: Heard, channels: int, /) -> None: ...
+    def join(self, groups: list[int], /) -> None: ...
+    def cues(self) -> tuple[list[_Samples], list[_Samples]]: ...
+    def by_moment(self) -> list[int]: ...
 
 class Framing:
     def __init__(self, window: Window, length: int, hop: int, samples: int) -> None: ...

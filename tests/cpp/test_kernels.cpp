@@ -178,3 +178,27 @@ TEST_CASE("each ica recovers known matrices") {
     CHECK(pairwise.purity() > 0.995);
   });
 }
+
+TEST_CASE("real products and gram matrices equal plain sums") {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    const int rows = 4 * p.n - 1, inner = 2 * kLanes;
+    const Tile left = random_tile(rows, 5), right = random_tile(inner, 6);
+    const auto value = [](const Tile& tile, int row, int i) {
+      return tile[2 * row + i / kLanes].lane[i % kLanes];
+    };
+    std::vector<float> products(rows * inner, 1), gram(rows * rows, 1);
+    kernels.add_product(reinterpret_cast<const float*>(left.data()), rows, inner,
+                        reinterpret_cast<const float*>(right.data()), inner, products.data());
+    kernels.add_gram(left.data(), rows, 2, gram.data());
+    for (int e = 0; e < rows * inner; ++e) {
+      const int row = e / inner, column = e % inner, other = column % rows;
+      double product = 1, dot = 1;
+      for (int i = 0; i < inner; ++i) {
+        product += value(left, row, i) * value(right, i, column);
+        dot += value(left, row, i) * value(left, other, i);
+      }
+      CHECK(std::abs(products[e] - product) < 1e-3);
+      CHECK(std::abs(gram[row * rows + other] - dot) < 1e-3);
+    }
+  });
+}

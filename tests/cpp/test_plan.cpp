@@ -10,7 +10,8 @@ Analysis office() {
   Eigen::VectorXd ranges = Eigen::VectorXd::Ones(625);
   ranges[312] = 9;
   ranges.tail(62).setZero();
-  return {16000, {0, 1}, Gate(ranges, 160000), 0.1};
+  const Scene two_at_once{2048, Eigen::ArrayXXf::Constant(79, 2, 0.5f), Eigen::ArrayXf::Ones(79)};
+  return {16000, {0, 1}, Gate(ranges, 160000), 0.1, two_at_once};
 }
 
 }  // namespace
@@ -40,15 +41,19 @@ TEST_CASE("the paper's methods have one pass, at its settings") {
   CHECK(plan.passes[0].hop == 512);
 }
 
-TEST_CASE("a conversation is gated after ICA, unless it is long enough to be guided") {
-  const auto last_stage = [](int seconds, bool has_background) {
+TEST_CASE("who speaks decides the filter, and the length does not") {
+  const auto last_stage = [](int seconds, int talkers, float crowding, float stillness) {
     Analysis analysis{
         16000, {0, 1, 2}, Gate(Eigen::VectorXd::Ones(seconds * 125 / 2), seconds * 16000), 0.1};
-    analysis.guide.places = 2;
-    analysis.has_background = has_background;
+    analysis.scene = {2048, Eigen::ArrayXXf::Constant(8 * seconds, talkers, 1.0f / talkers),
+                      Eigen::ArrayXf::Constant(8 * seconds, crowding), stillness};
     return make_plan(analysis, {}).passes.back().stage;
   };
-  CHECK(last_stage(10, false) == StageKind::kTurnGate);
-  CHECK(last_stage(20, false) == StageKind::kFullRank);
-  CHECK(last_stage(20, true) == StageKind::kTurnGate);
+  for (const int seconds : {4, 14, 16, 60}) {
+    CHECK(last_stage(seconds, 2, 0, 1) == StageKind::kFullRank);
+    CHECK(last_stage(seconds, 1, 0, 0) == StageKind::kFullRank);
+    CHECK(last_stage(seconds, 4, 1, 1) == StageKind::kFullRank);
+    CHECK(last_stage(seconds, 2, 1, 1) == StageKind::kWiener);
+    CHECK(last_stage(seconds, 1, 0, 1) == StageKind::kWiener);
+  }
 }

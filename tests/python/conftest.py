@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import av
@@ -10,9 +11,10 @@ import pytest
 import soundfile
 from scipy.signal import stft
 
+import drawn
 import mbica
 from mbica._files.reading import AudioFiles
-from scenes import Scene, mix, room, voices
+from scenes import Scene, example_speech, mix, room, voices
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -51,6 +53,13 @@ def recording(talk, tmp_path, monkeypatch):
 def in_room(sources, mics, seconds=5):
     degrees = tuple(np.linspace(-50, 50, sources))
     return mix(voices(sources, seconds), room(0.15, degrees, mics, 0.08))
+
+
+@cache
+def people(rig, talkers, seconds=20, seed=0, **setting):
+    """A conversation of people who move. It is shared, so leave it unchanged."""
+    speech = example_speech()[: max(3, talkers)]
+    return drawn.draw(drawn.Setting(rig, talkers, **setting), seconds, seed, speech)
 
 
 def spectra_of(samples, length=1024):

@@ -168,7 +168,6 @@ def test_recordings_get_rttm_names_of_their_own(recording):
     assert list(names.values()) == ["a_ZOOM0001", "b_ZOOM0001", "alone", "x_y_1", "x_y_2"]
 
 
-@pytest.mark.xfail(strict=True, reason="the writer does not use Outputs.recording_name yet")
 def test_rttm_files_bear_those_names(recording):
     paths = [recording(f"{folder}/ZOOM0001.wav") for folder in "ab"]
     outcomes = mbica.separate_files(paths, "out", turns=True)

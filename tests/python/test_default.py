@@ -58,11 +58,6 @@ def test_the_window_follows_length_room_microphones_and_rate():
     assert window_s(rate=48000) == pytest.approx(usual, rel=0.2)
 
 
-def test_lateral_bins_come_in_where_frames_are_scarce(talk, clean):
-    assert clean.settings.lateral_bins == 0
-    assert mbica.separate(talk.mixture, talk.rate, window_length=20000).settings.lateral_bins == 1
-
-
 @pytest.mark.parametrize("hop", [64, 6000])
 def test_the_window_gives_way_to_an_explicit_hop(talk, hop):
     result = mbica.separate(talk.mixture, talk.rate, hop_length=hop)

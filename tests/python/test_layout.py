@@ -12,7 +12,7 @@ CPP_LAYERS = [
     "input",
     "bins",
     "align",
-    "talkers",
+    "scene",
     "methods",
     "offline",
     "stream",

@@ -45,9 +45,8 @@ def test_one_sentence_still_counts():
 
 def test_denoise_only_moves_the_noise_and_sounds_no_worse():
     scene = mix(voices(2, 8), room(0.25, (-40, 30), 4), snr_db=10)
-    quiet, noisy = (
-        mbica.separate(scene.mixture, RATE, n_sources=2, denoise=d) for d in (True, False)
-    )
+    quiet, noisy = (mbica.separate(scene.mixture, RATE, denoise=d) for d in (True, False))
+    assert len(quiet.sources) == 2
     np.testing.assert_allclose(everything_in(quiet), scene.mixture, atol=1e-6)
     np.testing.assert_allclose(noisy.images, quiet.images + quiet.residual / 2, atol=1e-6)
     assert sdr_db(scene.images, quiet.images) > sdr_db(scene.images, noisy.images) + 0.5

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "mbica/audio.hpp"
+#include "mbica/debleed.hpp"
 #include "mbica/notes.hpp"
 #include "mbica/options.hpp"
 #include "mbica/separate.hpp"
 #include "mbica/spectra.hpp"
 #include "mbica/stream.hpp"
+#include "mbica/talkers.hpp"

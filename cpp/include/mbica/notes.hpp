@@ -19,6 +19,10 @@ struct Note {
     kNearlyMono,
     kOutage,       // a microphone failed for a time
     kUnseparated,  // a stretch went to all sources in equal shares
+    kTalkerLimit,  // there are more talkers than kMaxSources
+    kLeftOut,      // a stretch in which the sources lack much of what sounds like a voice
+    kMixChannel,   // it adds up other channels
+    kUntouched,    // debleed gives it back as it was
   };
 
   Kind kind;

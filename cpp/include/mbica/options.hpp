@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "mbica/export.hpp"
+#include "mbica/talkers.hpp"
 
 namespace mbica {
 
@@ -43,6 +44,9 @@ struct Options {
   std::vector<int> channels;  // which to use, counted from 0; default: all usable ones
   bool denoise = true;        // false shares the noise among the sources
   bool dereverb = false;      // true keeps each source's first 50 ms of echoes, and drops the rest
+  std::vector<Turn> turns;    // who speaks when, roughly; the sources keep these numbers
+  std::optional<Talkers> talkers;  // an earlier result's, who keep their numbers
+  std::vector<Input> shadows;      // shaped like the mixture; they go through the same filters
 };
 
 class MBICA_API Cancelled : public std::runtime_error {

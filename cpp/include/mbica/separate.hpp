@@ -10,11 +10,6 @@
 
 namespace mbica {
 
-struct Turn {
-  int source;
-  double start_s, end_s;
-};
-
 // All that a separation finds, apart from the sound itself.
 struct Summary {
   Settings settings;
@@ -22,6 +17,7 @@ struct Summary {
   std::vector<int> microphones;               // for each source, the channel that it is taken from
   std::vector<Turn> turns;                    // in order of start; they may overlap
   std::vector<Note> notes;
+  Talkers talkers;  // for a later part of the meeting; the paper's methods know none
 };
 
 // Separated sound. It is not delayed, and the images and the residual add up to the mixture.
@@ -32,6 +28,7 @@ struct Sound {
   std::vector<float> images;         // [source][sample][channel]
   std::vector<float> residual_data;  // [sample][channel]
   std::vector<float> source_data;    // [source][sample]
+  std::vector<float> shadow_data;    // [shadow][source][sample]
 
   // One source as every microphone heard it.
   Input image(int source) const {
@@ -44,10 +41,20 @@ struct Sound {
     return Input::planar(source_data.data(), samples,
                          static_cast<int>(source_data.size() / samples));
   }
+  // What the very same filters made of one of the options' shadows.
+  Input shadow(int index) const {
+    return Input::planar(shadow_data.data() + index * source_data.size(), samples,
+                         sources().channels());
+  }
 };
 
-// The sources come loudest first or, where each has a microphone of its own, in the order of those.
-struct Result : Summary, Sound {};
+// The sources come loudest first or, where most have a microphone of their own, in that order.
+struct Result : Summary, Sound {
+  // For each channel, against the first usable one. Each call measures them.
+  std::vector<double> delays_s(int source) const {
+    return find_delays_s(image(source), settings.sample_rate, settings.channels.front());
+  }
+};
 
 MBICA_API Result separate(Input mixture, int sample_rate, const Options& options = {});
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mbica/mbica.hpp"
+#include "offline/in_memory.hpp"
 
 using mbica::Input;
 using mbica::Output;
@@ -71,8 +72,8 @@ int mbica_separate(const float* mixture, size_t samples, int channels, int sampl
     chosen.denoise = !given.keep_noise;
     chosen.dereverb = given.dereverb;
     chosen.threads = unless_zero(given.threads);
-    const mbica::Result result =
-        mbica::separate(Input::interleaved(mixture, samples, channels), sample_rate, chosen);
+    const mbica::Result result = mbica::detail::separate_sources(
+        Input::interleaved(mixture, samples, channels), sample_rate, chosen);
     if (result.sources().channels() > most_sources) return MBICA_BUFFER_TOO_SMALL;
     std::copy(result.source_data.begin(), result.source_data.end(), sources);
     return result.sources().channels();

@@ -1,5 +1,6 @@
 #include "input/channels.hpp"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 
 namespace mbica::detail {
@@ -13,7 +14,14 @@ constexpr double kLeastNovelty = 1e-6;  // a dithered 16-bit copy leaves less
 constexpr double kMonoNovelty = 1e-2;   // and a lossy codec's copy less than this
 
 constexpr double kClearCorrelation = 0.5, kClearEnvelopeCorrelation = 0.7;
-constexpr double kLivelyRange = 4;  // from a channel's quiet blocks to its loud ones: 12 dB
+constexpr double kSilentRange = 2e-4;  // of a channel's widest: dither, or nothing
+constexpr double kLivelyRange = 4;     // from a channel's quiet blocks to its loud ones: 12 dB
+
+Eigen::MatrixXd correlations_of(const Eigen::MatrixXd& covariance) {
+  const Eigen::VectorXd scale = (covariance.diagonal().array() > 0)
+                                    .select(covariance.diagonal().cwiseSqrt().cwiseInverse(), 0);
+  return scale.asDiagonal() * covariance * scale.asDiagonal();
+}
 
 bool is_lively(Eigen::VectorXd envelope) {
   const auto quiet = envelope.begin() + envelope.size() / 10,
@@ -45,7 +53,46 @@ void judge_by_sharing(const ChannelEvidence& evidence, std::vector<Role>& roles)
   }
 }
 
+// A mix is the sum of two or more channels that have little in common, as hosts' tracks do. The
+// microphones of an array have much.
+void find_mixes(const Eigen::MatrixXd& covariance, std::vector<Role>& roles) {
+  constexpr double kMostUnexplained = 0.02, kLeastShare = 1e-4;
+  std::vector<int> channels = with_role(roles, Role::kMicrophone), tracks;
+  const Eigen::MatrixXd correlations = correlations_of(covariance);
+  const Eigen::VectorXd in_common = correlations.cwiseAbs().rowwise().sum();
+  std::stable_sort(channels.begin(), channels.end(),
+                   [&](int a, int b) { return in_common[a] < in_common[b]; });
+  for (const int c : channels) {
+    if ((correlations(tracks, c).array().abs() < kClearCorrelation).all()) tracks.push_back(c);
+  }
+  if (tracks.size() < 2) return;
+  const Eigen::LLT<Eigen::MatrixXd> solver(correlations(tracks, tracks));
+  for (const int c : channels) {
+    const Eigen::VectorXd own = correlations(tracks, c), weights = solver.solve(own);
+    const double unexplained = 1 - weights.dot(own),
+                 least = std::sqrt(std::max(kLeastShare, 3 * unexplained));
+    if (solver.info() == Eigen::Success && unexplained < kMostUnexplained &&
+        (weights.array() > least).count() >= 2 && (weights.array() > -least).all())
+      roles[c] = Role::kMix;
+  }
+}
+
 }  // namespace
+
+Eigen::MatrixXd envelope_correlations(const ChannelEvidence& evidence) {
+  const Eigen::MatrixXd centred =
+      evidence.envelopes.rowwise() -
+      evidence.envelopes.colwise().sum() / std::max<double>(1, evidence.envelopes.rows());
+  return correlations_of(centred.transpose() * centred);
+}
+
+bool are_one_feed(const ChannelEvidence& evidence, int a, int b) {
+  const auto silent = [&](int c) {
+    return evidence.envelopes.col(c).array() <= kSilentRange * evidence.envelopes.col(c).maxCoeff();
+  };
+  const auto both = (silent(a) && silent(b)).count(), either = (silent(a) || silent(b)).count();
+  return 5 * both > evidence.envelopes.rows() && 10 * both > 9 * either;
+}
 
 std::vector<int> with_role(const std::vector<Role>& roles, Role role) {
   std::vector<int> found;
@@ -57,21 +104,16 @@ std::vector<int> with_role(const std::vector<Role>& roles, Role role) {
 
 std::vector<int> doubtful_channels(const ChannelEvidence& evidence,
                                    const std::vector<Role>& roles) {
-  const Eigen::MatrixXd centred =
-      evidence.envelopes.rowwise() - evidence.envelopes.colwise().mean();
-  const Eigen::MatrixXd envelopes = centred.transpose() * centred;
-  const auto exceeds = [](const Eigen::MatrixXd& covariance, int a, int b, double correlation) {
-    return covariance(a, b) >
-           correlation * std::sqrt(covariance(a, a)) * std::sqrt(covariance(b, b));
-  };
-  const Eigen::MatrixXd samples = evidence.covariance.cwiseAbs();
+  const Eigen::MatrixXd envelopes = envelope_correlations(evidence),
+                        samples = correlations_of(evidence.covariance).cwiseAbs();
   std::vector<int> doubtful;
   for (int c = 0; c < samples.rows(); ++c) {
     bool clear = roles[c] != Role::kMicrophone || samples(c, c) == 0;
     for (int other = 0; other < samples.rows(); ++other) {
       if (other == c || roles[other] != Role::kMicrophone) continue;
-      clear |= exceeds(samples, c, other, kClearCorrelation) ||
-               exceeds(envelopes, c, other, kClearEnvelopeCorrelation);
+      clear = clear || ((samples(c, other) > kClearCorrelation ||
+                         envelopes(c, other) > kClearEnvelopeCorrelation) &&
+                        !are_one_feed(evidence, c, other));
     }
     if (!clear) doubtful.push_back(c);
   }
@@ -82,10 +124,13 @@ ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role>
   const Eigen::MatrixXd& covariance = evidence.covariance;
   const auto channels = covariance.rows();
   judge_by_sharing(evidence, roles);
+  find_mixes(covariance, roles);
   ChannelChoice choice{std::move(roles), {}, Eigen::MatrixXd::Zero(channels, channels), true};
   // Gram-Schmidt: row c combines the channels into what is new in channel c.
   Eigen::MatrixXd novelty = Eigen::MatrixXd::Identity(channels, channels);
-  for (const int c : with_role(choice.roles, Role::kMicrophone)) {
+  std::vector<int> in_order = with_role(choice.roles, Role::kMicrophone);
+  for (const int c : with_role(choice.roles, Role::kMix)) in_order.push_back(c);
+  for (const int c : in_order) {
     for (const int earlier : choice.usable) {
       const Eigen::VectorXd weighted = covariance * novelty.row(earlier).transpose();
       novelty.row(c) -=
@@ -95,8 +140,9 @@ ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role>
         novelty.row(c).dot(covariance * novelty.row(c).transpose()) / covariance(c, c);
     choice.nearly_mono &= choice.usable.empty() || new_share < kMonoNovelty;
     choice.prediction(c, c) = 1;
-    if (new_share < kLeastNovelty) {
+    if (choice.roles[c] == Role::kMicrophone && new_share < kLeastNovelty)
       choice.roles[c] = Role::kDuplicate;
+    if (choice.roles[c] != Role::kMicrophone) {
       choice.prediction.row(c) -= novelty.row(c);
     } else {
       choice.usable.push_back(c);
@@ -124,6 +170,7 @@ std::vector<Note> notes_on(const std::vector<Role>& roles) {
     say(Role::kDead, Note::Kind::kDeadChannel, " is dead, and is left out");
     say(Role::kDuplicate, Note::Kind::kDuplicateChannel,
         " duplicates what comes before it, and is left out");
+    say(Role::kMix, Note::Kind::kMixChannel, " is a mix of other channels, and is left out");
     say(Role::kNoise, Note::Kind::kNoiseChannel, " holds only noise of its own, and is left out");
     say(Role::kIsolated, Note::Kind::kIsolatedChannel,
         " shares no sound with the others, and comes back as it is");

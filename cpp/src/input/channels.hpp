@@ -12,6 +12,7 @@ enum class Role {
   kUnchosen,  // by the caller
   kDead,
   kDuplicate,
+  kMix,       // of others, as desks and field recorders add
   kNoise,     // steady, and shared with no other
   kIsolated,  // lively, but shared with no other
 };
@@ -38,6 +39,12 @@ std::vector<int> with_role(const std::vector<Role>& roles, Role role);
 ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role> roles);
 
 ChannelChoice with_isolated_as_microphones(ChannelChoice choice);
+
+Eigen::MatrixXd envelope_correlations(const ChannelEvidence& evidence);
+
+// The two sides of a jingle: they fall silent together while other channels go on, so what they
+// share shows nothing about the room.
+bool are_one_feed(const ChannelEvidence& evidence, int a, int b);
 
 // Those for which neither the samples nor the loudness show at once that they hear the same room.
 std::vector<int> doubtful_channels(const ChannelEvidence& evidence, const std::vector<Role>& roles);

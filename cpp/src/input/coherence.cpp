@@ -16,7 +16,8 @@ constexpr float kSilentMagnitude = 1e-12f;  // signals arrive at a range of one
 }  // namespace
 
 std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& doubtful,
-                               const Gate& gate, int sample_rate, Workers& workers) {
+                               const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
+                               int sample_rate, Workers& workers) {
   std::vector<bool> shares(signals.size(), true);
   const int length = fft_length(kFrameSeconds * sample_rate);
   const Starts starts =
@@ -35,7 +36,8 @@ std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& d
       });
   for (const int c : doubtful) {
     shares[c] = std::any_of(phases.begin(), phases.end(), [&](const Eigen::ArrayXXcf& other) {
-      if (&other == &phases[c]) return false;
+      if (&other == &phases[c] || is_same_feed(c, static_cast<int>(&other - phases.data())))
+        return false;
       // Random phases add up to the root of their number.
       const Eigen::ArrayXXcf turns = phases[c] * other.conjugate();
       return turns.rowwise().sum().abs2().sum() > kMostByChance * turns.abs2().sum() + 1;

@@ -6,9 +6,10 @@
 
 namespace mbica::detail {
 
-// For each of the `doubtful` signals, whether its phase follows that of any other more than chance
-// would have it. Where the recording is too short to tell, it is taken to.
+// For each of the `doubtful` signals, whether its phase follows that of any other feed more than
+// chance would have it. Where the recording is too short to tell, it is taken to.
 std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& doubtful,
-                               const Gate& gate, int sample_rate, Workers& workers);
+                               const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
+                               int sample_rate, Workers& workers);
 
 }  // namespace mbica::detail

@@ -9,14 +9,32 @@ namespace {
 constexpr float kDeadShare = 1e-4f;
 constexpr float kLoudShare = 0.01f;   // of a channel's loud blocks: quieter ones prove nothing
 constexpr float kFaintShare = 1e-4f;  // enough where a recorder has not started, or has stopped
+constexpr float kLeadingShare = 0.25f, kSharedShare = 1e-3f;  // of the loudest channel
 constexpr int kLeastBlocksAtEnds = 2;
 constexpr int kLeastBlocks = 8;  // loud ones: 3 s
-
-}  // namespace
 
 bool is_dead(const Eigen::ArrayXf& relative_powers, int channel) {
   return relative_powers[channel] <= kDeadShare * relative_powers.maxCoeff();
 }
+
+// A host's microphone is silent while they are, if it has a gate or the others are far off. Then
+// it closes again and again, or the others are just as silent in its own loud blocks.
+bool is_silent_by_nature(const Eigen::ArrayXXf& relative, int channel) {
+  int loudest = 0, leading = 0, alone = 0, closings = 0;
+  bool open = false;
+  for (const auto block : relative.colwise()) {
+    if (block.maxCoeff() <= kLoudShare) continue;
+    closings += open && is_dead(block, channel);
+    open = !is_dead(block, channel);
+    if (block[channel] < block.maxCoeff()) continue;
+    ++loudest;
+    leading += (block > kLeadingShare * block[channel]).count() == 1;
+    alone += (block > kSharedShare * block[channel]).count() == 1;
+  }
+  return 2 * alone > loudest || (2 * leading > loudest && closings > 1);
+}
+
+}  // namespace
 
 std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vector<int>& channels) {
   const auto blocks = powers.cols();
@@ -30,6 +48,7 @@ std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vecto
   }
   std::vector<Outage> outages;
   for (int m = 0; m < relative.rows(); ++m) {
+    if (is_silent_by_nature(relative, m)) continue;
     std::int64_t last_alive = -1;
     int dead_blocks = 0, empty_blocks = 0;
     for (std::int64_t b = 0; b <= blocks; ++b) {

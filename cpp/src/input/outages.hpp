@@ -17,9 +17,6 @@ struct Outage {
   }
 };
 
-// Whether a channel is dead in a block, given all channels' powers against their usual ones.
-bool is_dead(const Eigen::ArrayXf& relative_powers, int channel);
-
 // powers: (channels x blocks). Only `channels` are looked at.
 std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vector<int>& channels);
 

@@ -61,6 +61,18 @@ Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
   return block_sums.row(block_sums.rows() / 2) / kBlockSamples;
 }
 
+// A recorder's offset is there in the pauses. What comes and goes with a talker is theirs.
+std::vector<std::int64_t> quietest_of(std::vector<std::int64_t> blocks,
+                                      const Eigen::VectorXd& ranges) {
+  constexpr std::size_t kLeastBlocks = 96;
+  const auto end =
+      blocks.begin() + std::max(blocks.size() / 10, std::min(blocks.size(), kLeastBlocks));
+  std::partial_sort(blocks.begin(), end, blocks.end(), [&](auto a, auto b) {
+    return std::pair(ranges[a], a) < std::pair(ranges[b], b);
+  });
+  return {blocks.begin(), end};
+}
+
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
 Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   const int channels = recording.channels();
@@ -105,8 +117,10 @@ void measure_sharing(const Recording& recording, int sample_rate, const std::vec
   std::vector<int> doubtful = doubtful_channels(evidence, roles);
   for (int& c : doubtful)
     c = static_cast<int>(std::find(chosen.begin(), chosen.end(), c) - chosen.begin());
-  const std::vector<bool> shares =
-      find_sharing(recording.rows_of(chosen), doubtful, recording.gate, sample_rate, workers);
+  const std::vector<bool> shares = find_sharing(
+      recording.rows_of(chosen), doubtful,
+      [&](int a, int b) { return are_one_feed(evidence, chosen[a], chosen[b]); }, recording.gate,
+      sample_rate, workers);
   for (std::size_t i = 0; i < chosen.size(); ++i) evidence.shares[chosen[i]] = shares[i];
 }
 
@@ -122,6 +136,9 @@ void Recording::original(Chunk part, int channel, Eigen::ArrayXf& samples) const
   const auto level = static_cast<float>(levels[channel]);
   samples = static_cast<float>(offsets[channel]) +
             level * Eigen::ArrayXf::Map(rows[channel] + part.start, part.samples);
+  for (const auto& [row, echo] : echoes) {
+    if (row == channel) samples += level * echo.segment(part.start, part.samples);
+  }
   for (const Peak& peak : added_peaks[part.index * channels() + channel]) {
     const std::int64_t i = peak.sample - part.start;
     if (0 <= i && i < part.samples) samples[i] -= level * peak.excess;
@@ -142,7 +159,8 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
     if (recording.gate.block_sounds(block)) sounding.push_back(block);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
-  recording.offsets = find_offsets(blocks.sums(sounding, all_channels));
+  recording.offsets =
+      find_offsets(blocks.sums(quietest_of(sounding, blocks.ranges.rowwise().sum()), all_channels));
   recording.levels = blocks.ranges.colwise().maxCoeff();
   for (int c = 0; c < mixture.channels(); ++c) {
     // A constant channel is all offset, to the last bit.
@@ -155,6 +173,7 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
   scale_to_unit_power(recording, evidence.covariance.diagonal(), workers);
   if (sharing == Sharing::kMeasured && !sounding.empty())
     measure_sharing(recording, sample_rate, roles, evidence, workers);
+  recording.in_step = envelope_correlations(evidence);
   recording.choice = choose_channels(evidence, std::move(roles));
   recording.added_peaks.resize(recording.lows.size());
   return recording;

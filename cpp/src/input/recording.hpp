@@ -19,6 +19,8 @@ struct Recording {
   Eigen::ArrayXf input_peaks;                  // by chunk, over all channels
   Eigen::ArrayXXf lows, highs;                 // of the rows: (chunks x channels)
   std::vector<std::vector<Peak>> added_peaks;  // by chunk, then channel: the rows' mended clipping
+  Eigen::MatrixXd in_step{};                   // the correlations of the channels' envelopes
+  std::vector<std::pair<int, Eigen::ArrayXf>> echoes{};  // what was taken from a row, of a feed
 
   std::int64_t samples() const { return rows.length(); }
   int channels() const { return static_cast<int>(offsets.size()); }

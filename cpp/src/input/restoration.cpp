@@ -121,9 +121,10 @@ class Restorer {
 
 }  // namespace
 
-void restore(const Recording& recording, const Images& images, const std::vector<Routing>& routings,
-             Leftovers shared, std::int64_t start, const Destination& destination,
-             Workers& workers) {
+Eigen::ArrayXf restore(const Recording& recording, const Images& images,
+                       const std::vector<Routing>& routings, Leftovers shared, std::int64_t start,
+                       const Destination& destination, Workers& workers,
+                       const Eigen::ArrayXf& limits) {
   const Restorer restorer(recording, images, routings, shared, start, destination);
   const int chunks = count_chunks(recording.samples());
   const auto around = [&](const Eigen::ArrayXf& values, int first, int last) {
@@ -137,11 +138,13 @@ void restore(const Recording& recording, const Images& images, const std::vector
     if (peak > kLargestGain * input)
       kept[chunk.index] = (kLargestGain - share) * input / (peak + share * input);
   });
-  if (kept.minCoeff() == 1) return;
+  if (limits.size() > 0) kept = limits;
+  if (kept.minCoeff() == 1) return kept;
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
     const int i = chunk.index;
     restorer.write(chunk, {around(kept, i - 1, i).minCoeff(), around(kept, i, i + 1).minCoeff()});
   });
+  return kept;
 }
 
 }  // namespace mbica::detail

@@ -26,15 +26,18 @@ struct Leftovers {
 // `samples` samples of the caller's, any of which may be null.
 struct Destination {
   std::int64_t samples;
-  float* images;    // [source][sample][channel]
-  float* residual;  // [sample][channel]
-  float* sources;   // [source][sample]
+  float* images;             // [source][sample][channel]
+  float* residual;           // [sample][channel]
+  float* sources;            // [source][sample]
+  float* shadows = nullptr;  // [shadow][source][sample]
 };
 
 // From sample `start` of the recording on. Where an image would exceed kLargestGain times the
 // mixture's peak nearby, all move smoothly towards equal shares of the mixture.
-void restore(const Recording& recording, const Images& images, const std::vector<Routing>& routings,
-             Leftovers shared, std::int64_t start, const Destination& destination,
-             Workers& workers);
+// Returns how much of each chunk stayed. A shadow is given its mixture's, as `limits`.
+Eigen::ArrayXf restore(const Recording& recording, const Images& images,
+                       const std::vector<Routing>& routings, Leftovers shared, std::int64_t start,
+                       const Destination& destination, Workers& workers,
+                       const Eigen::ArrayXf& limits = {});
 
 }  // namespace mbica::detail

@@ -244,10 +244,17 @@ Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
 template <class Size, class A, class B>
 Vec trace_of_product(Size size, const A& a, const B& b) {
   const int n = size;
-  Vec diagonal{}, others{};
-#pragma GCC unroll 16
-  for (int i = 0; i < n * n; ++i) (i % (n + 1) == 0 ? diagonal : others) += a[i] * b[i];
-  return diagonal + 2.0f * others;
+  Vec diagonal{}, others[2] = {};  // two sums, so that neither waits for its last term
+#pragma GCC unroll 8
+  for (int i = 0; i < n; ++i) {
+    diagonal += a[i * n + i] * b[i * n + i];
+#pragma GCC unroll 8
+    for (int j = 0; j < i; ++j) {
+      others[0] += a[i * n + j] * b[i * n + j];
+      others[1] += a[j * n + i] * b[j * n + i];
+    }
+  }
+  return diagonal + 2.0f * (others[0] + others[1]);
 }
 
 void multiply(const Lanes* left, const Lanes* right, int rows, int inner, int columns,

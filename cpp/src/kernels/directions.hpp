@@ -1,4 +1,4 @@
-// Where a block's sound comes from, for telling talkers apart by their places.
+// Where a moment's sound comes from, for telling talkers apart by their places.
 #pragma once
 
 #include "moments.hpp"
@@ -19,26 +19,26 @@ void split_bands(SpectrumRows<const float> frame, int channels, int bands, std::
   }
 }
 
-void onset_directions(const Lanes* samples, int channels, int blocks, int block_frames,
-                      Lanes* frame_powers, Lanes* sums) {
+void onset_directions(const Lanes* samples, int channels, int moments, int moment_frames,
+                      Lanes* frame_powers, Lanes* noise_floor, Lanes* sums) {
   constexpr float kNoiseShare = 0.15f;  // of the frames
-  constexpr float kNoiseMargin = 4;
+  constexpr float kFloorMargin = 4;
   for_strips(channels, [&](auto n, auto strip) {
-    const int frames = blocks * block_frames;
+    const int frames = moments * moment_frames;
     const Strip powers = strip(frame_powers);
     for (int t = 0; t < frames; ++t) powers[t] = load_row(n, strip(samples), t).squared_norm();
-    const Vec noise =
-        kNoiseMargin * quantile(frames, kNoiseShare, [&](int t) { return powers[t]; });
-    for (int block = 0; block < blocks; ++block) {
+    const Vec noise = strip(noise_floor)[0] =
+        kFloorMargin * quantile(frames, kNoiseShare, [&](int t) { return powers[t]; });
+    for (int moment = 0; moment < moments; ++moment) {
       Vec sum[n.kCapacity * n.kCapacity] = {}, product[n.kCapacity * n.kCapacity];
-      for (int t = block * block_frames; t < (block + 1) * block_frames; ++t) {
+      for (int t = moment * moment_frames; t < (moment + 1) * moment_frames; ++t) {
         // Onsets above the noise hold the least of everything else.
         const Vec inverse = 1.0f / (powers[t] + kTiny), before = powers[t > 0 ? t - 1 : 0];
         const Vec weight = max(1.0f - noise * inverse, 0.0f) * max(1.0f - before * inverse, 0.0f);
         pack_outer_product(load_row(n, strip(samples), t), product);
         for (int i = 0; i < n * n; ++i) sum[i] += weight * inverse * product[i];
       }
-      for (int i = 0; i < n * n; ++i) strip(sums)[block * n * n + i] = sum[i];
+      for (int i = 0; i < n * n; ++i) strip(sums)[moment * n * n + i] = sum[i];
     }
   });
 }

@@ -9,6 +9,7 @@
 #include "natural_gradient.hpp"
 #include "pairwise.hpp"
 #include "prediction.hpp"
+#include "products.hpp"
 #include "profiles.hpp"
 #include "projection.hpp"
 #include "spectra.hpp"
@@ -19,8 +20,10 @@ namespace {
 
 constexpr Kernels make_table() {
   Kernels table{};
+  table.add_gram = add_gram;
   table.add_lanes = add_lanes;
   table.add_powers = add_powers;
+  table.add_product = add_product;
   table.add_real_ifft = add_real_ifft;
   table.band_levels = band_levels;
   table.claim_by_direction = claim_by_direction;
@@ -34,7 +37,6 @@ constexpr Kernels make_table() {
   table.fastica = fastica;
   table.first_variances = first_variances;
   table.fit_leakage = fit_leakage;
-  table.fit_shapes = fit_shapes;
   table.full_rank_images = full_rank_images;
   table.image_powers = image_powers;
   table.improve_variances = improve_variances;
@@ -59,11 +61,13 @@ constexpr Kernels make_table() {
   table.real_fft = real_fft;
   table.refine = refine;
   table.relative_powers = relative_powers;
+  table.settle_shapes = settle_shapes;
   table.share_out = share_out;
   table.spatial_signatures = spatial_signatures;
   table.spectrum_powers = spectrum_powers;
   table.split_bands = split_bands;
   table.squared_determinant = squared_determinant;
+  table.sum_shapes = sum_shapes;
   table.unit_directions = unit_directions;
   table.whitened_products = whitened_products;
   table.write_lanes = write_lanes;

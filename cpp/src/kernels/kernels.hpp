@@ -40,6 +40,7 @@ constexpr int kSignatureChannels = 4;
 // What the kernels have room for.
 constexpr int kMostChannels = 32;
 constexpr int kMostSources = 8;
+constexpr int kMostSpatialChannels = kMostSources;  // in the scene and the full-rank model
 constexpr int kMostComponents = 256;
 
 // A multiplicative update could never leave zero. Variances lie near one.
@@ -89,9 +90,11 @@ struct MixtureModel {
 // The same for filtering whole frames. Each array goes band by band, 16 adjacent bins in each.
 struct FullRankModel {
   int bins, channels, sources, classes;
+  int varying;                        // the first classes, which have variances of their own
   const Lanes *whitener, *colouring;  // complex and lower triangular
   const Lanes *shapes, *scaled;
   const Lanes* noise;  // its covariance
+  unsigned silent;     // a bit for each source that is left out of this frame
 };
 
 constexpr int kVarianceReach = 3;
@@ -235,15 +238,23 @@ struct Kernels {
   // Writes each band's [channel] samples, `stride` apart.
   void (*split_bands)(SpectrumRows<const float> frame, int channels, int bands,
                       std::ptrdiff_t stride, Lanes* samples);
-  // sums: [block], the weighted z z^H of unit vectors, packed. powers: [frame], written too.
-  void (*onset_directions)(const Lanes* samples, int channels, int blocks, int block_frames,
-                           Lanes* powers, Lanes* sums);
+  // sums: [moment], the weighted z z^H of unit vectors, packed. It also writes powers: [frame],
+  // and the noise floor, which a power must pass to have any weight.
+  void (*onset_directions)(const Lanes* samples, int channels, int moments, int moment_frames,
+                           Lanes* powers, Lanes* noise_floor, Lanes* sums);
   // One such sum, whitened, less what has no direction, and weighted by how much went into it.
   void (*direction_features)(const Lanes* sums, int channels, const Lanes* whitener,
                              float half_evidence, Lanes* features, Lanes* weights);
+  // Real matrices, row by row. sums += left * right, whose columns fill whole Lanes.
+  void (*add_product)(const float* left, std::ptrdiff_t rows, int inner, const float* right,
+                      int columns, float* sums);
+  // sums: (count x count), which is added the dot product of each row with each.
+  void (*add_gram)(const Lanes* rows, int count, int length, float* sums);
 
   // weights, posteriors and priors: [class][frame]. One frame of priors may stand for all.
-  void (*fit_shapes)(Products products, const Lanes* weights, MixtureModel model);
+  void (*sum_shapes)(Products products, const Lanes* weights, int classes, Lanes* sums);
+  // Makes a model of such sums, which stand in its shapes.
+  void (*settle_shapes)(int channels, MixtureModel model);
   void (*classify_columns)(Products products, MixtureModel model, const Lanes* priors,
                            int prior_frames, Lanes* posteriors, Lanes* weights);
   // directions: (channels x classes), each class's principal one, as a mixing matrix.

@@ -9,6 +9,19 @@ namespace {
 
 constexpr float kShapeLoading = 1e-4f;  // against eigenvalues whose mean is one
 
+// Arrays of six and eight are common enough to repay code of their own in the hottest loops.
+template <class Body>
+void with_array_size(int size, Body body) {
+  if (size == 6) return body(FixedSize<6>{});
+  if (size == 8) return body(FixedSize<8>{});
+  with_size(size, body);
+}
+
+template <class Body>
+void for_array_strips(int size, Body body) {
+  with_array_size(size, [&](auto n) { for_strips([&](StripPicker strip) { body(n, strip); }); });
+}
+
 // A column's direction z / |z| has a complex angular central Gaussian density in each class:
 //   p(k | z) is proportional to prior(k) / (det R_k (z^H inverse(R_k) z)^size).
 // `scaled` are those inverses, times the size-th root of the determinant.
@@ -55,20 +68,29 @@ void store_shape(Hermitian<Size> shape, Strip shapes, Strip scaled) {
   for (int i = 0; i < n * n; ++i) scaled[i] = inverted.packed[i] * factor;
 }
 
-void fit_shapes(Products products, const Lanes* weights, MixtureModel model) {
-  for_strips(products.size, [&](auto n, auto strip) {
+void sum_shapes(Products products, const Lanes* weights, int classes, Lanes* sums) {
+  for_array_strips(products.size, [&](auto n, auto strip) {
     const Columns columns(n, strip, products);
-    for (int k = 0; k < model.classes; ++k) {
+    for (int k = 0; k < classes; ++k) {
       const ConstStrip own = strip(weights) + std::ptrdiff_t{k} * columns.count;
-      store_shape(weighted_covariance(columns, [&](int t) { return own[t]; }),
-                  strip(model.shapes) + k * n * n, strip(model.scaled) + k * n * n);
+      const Hermitian mean = weighted_covariance(columns, [&](int t) { return own[t]; });
+      for (int i = 0; i < n * n; ++i) strip(sums)[k * n * n + i] = mean.packed[i];
+    }
+  });
+}
+
+void settle_shapes(int channels, MixtureModel model) {
+  for_strips(channels, [&](auto n, auto strip) {
+    for (int k = 0; k < model.classes; ++k) {
+      const Strip shape = strip(model.shapes) + k * n * n;
+      store_shape(load_hermitian(n, shape), shape, strip(model.scaled) + k * n * n);
     }
   });
 }
 
 void classify_columns(Products products, MixtureModel model, const Lanes* priors, int prior_frames,
                       Lanes* posteriors, Lanes* weights) {
-  for_strips(products.size, [&](auto n, auto strip) {
+  for_array_strips(products.size, [&](auto n, auto strip) {
     const Columns columns(n, strip, products);
     for (int t = 0; t < columns.count; ++t) {
       Vec found[kMostClasses], closeness[kMostClasses];
@@ -144,7 +166,8 @@ class FramePoint {
   // The inverse of the noise's covariance plus each source's, at these variances.
   Hermitian<Size> precision(const Vec* variances) const {
     Hermitian total = load_hermitian(n_, part(model_.noise, 1));
-    for (int k = 0; k < model_.sources; ++k) {
+    for (int k = 0; k < model_.varying; ++k) {
+      if (model_.silent >> k & 1) continue;
       for (int i = 0; i < n_ * n_; ++i) total.packed[i] += variances[k] * shape(k)[i];
     }
     Vec determinant;
@@ -178,7 +201,7 @@ inline void read_variances(VarianceRows rows, int sources, int first, Vec* varia
 
 void first_variances(const FullRankModel& model, SpectrumRows<const float> frame,
                      const float* priors, VarianceRows out) {
-  with_size(model.channels, [&](auto n) {
+  with_array_size(model.channels, [&](auto n) {
     for_bin_groups(model.bins, [&](auto group) {
       const FramePoint point(n, model, group, frame);
       Vec product[n.kCapacity * n.kCapacity], found[kMostClasses], closeness[kMostClasses];
@@ -187,7 +210,7 @@ void first_variances(const FullRankModel& model, SpectrumRows<const float> frame
           n, model.classes, product, [&](int k) { return point.scaled(k); },
           [&](int k) { return read(priors + k * out.stride + group.first); }, found, closeness);
       const Vec power = point.z().squared_norm() * (1.0f / n);
-      for (int k = 0; k < model.sources; ++k)
+      for (int k = 0; k < model.varying; ++k)
         write(out.first + k * out.stride + group.first, found[k] * power);
     });
   });
@@ -197,14 +220,15 @@ void first_variances(const FullRankModel& model, SpectrumRows<const float> frame
 //   v_k <- v_k (u^H R_k u) / trace(inverse(S) R_k).
 void improve_variances(const FullRankModel& model, SpectrumRows<const float> frame, VarianceRows in,
                        VarianceRows out) {
-  with_size(model.channels, [&](auto n) {
+  with_array_size(model.channels, [&](auto n) {
     for_bin_groups(model.bins, [&](auto group) {
       const FramePoint point(n, model, group, frame);
-      Vec variances[kMostSources], product[n.kCapacity * n.kCapacity];
-      read_variances(in, model.sources, group.first, variances);
+      Vec variances[kMostClasses], product[n.kCapacity * n.kCapacity];
+      read_variances(in, model.varying, group.first, variances);
       const Hermitian precision = point.precision(variances);
       pack_outer_product(point.times(precision, point.z()), product);
-      for (int k = 0; k < model.sources; ++k) {
+      for (int k = 0; k < model.varying; ++k) {
+        if (model.silent >> k & 1) continue;
         const Vec ratio = max(trace_of_product(n, point.shape(k), product), 0.0f) /
                           max(trace_of_product(n, point.shape(k), precision.packed), kLeastDivisor);
         const Vec variance = variances[k] * ratio;
@@ -217,13 +241,17 @@ void improve_variances(const FullRankModel& model, SpectrumRows<const float> fra
 // The multichannel Wiener filter: an image is v_k R_k inverse(S) z, coloured again.
 void full_rank_images(const FullRankModel& model, SpectrumRows<const float> frame, VarianceRows in,
                       SpectrumRows<float> images) {
-  with_size(model.channels, [&](auto n) {
+  with_array_size(model.channels, [&](auto n) {
     for_bin_groups(model.bins, [&](auto group) {
       const FramePoint point(n, model, group, frame);
-      Vec variances[kMostSources];
-      read_variances(in, model.sources, group.first, variances);
+      Vec variances[kMostClasses];
+      read_variances(in, model.varying, group.first, variances);
       const auto u = point.times(point.precision(variances), point.z());
       for (int k = 0; k < model.sources; ++k) {
+        if (model.silent >> k & 1) {
+          for (int m = 0; m < n; ++m) group.put(images, k * n + m, Complex{});
+          continue;
+        }
         const auto image = point.times(load_hermitian(n, point.shape(k)), u);
         for (int m = 0; m < n; ++m) {
           Complex sum{};

@@ -168,6 +168,7 @@ void with_size(int size, Body body) {
   if constexpr (Capacity > kMostSources) {
     if (size <= kMostSources) return body(AnySize<kMostSources>{size});
   }
+  if (size > Capacity) __builtin_trap();  // a caller's fault, which must not reach the stack
   body(AnySize<Capacity>{size});
 }
 

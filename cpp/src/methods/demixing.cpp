@@ -18,15 +18,7 @@ std::unique_ptr<PairwiseIca> run_pairwise_ica(const Spectra& spectra, const Sett
   return ica;
 }
 
-}  // namespace
-
-Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers) {
-  if (settings.method == Method::kAuto)
-    return std::move(run_pairwise_ica(spectra, settings, {}, workers)->matrices());
-  return paper_ica(spectra, settings.n_sources,
-                   select_bins(settings.lateral_bins, settings.subsample), workers);
-}
-
+// Every output is a source.
 SharedOutputs one_each(Matrices outputs) {
   Shares shares = whole_shares(outputs.bins, outputs.sources, count_up(outputs.sources));
   return {std::move(outputs), std::move(shares)};
@@ -46,6 +38,15 @@ LinearFilters as_filters(std::shared_ptr<const SharedOutputs> model) {
   };
 }
 
+}  // namespace
+
+Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers) {
+  if (settings.method == Method::kAuto)
+    return std::move(run_pairwise_ica(spectra, settings, {}, workers)->matrices());
+  return paper_ica(spectra, settings.n_sources,
+                   select_bins(settings.lateral_bins, settings.subsample), workers);
+}
+
 void check_spectra(const Spectra& spectra) {
   check_channels(spectra.channels);
   check_range("the number of bins", spectra.bins, 1, kMaxWindowLength / 2 + 1);
@@ -60,6 +61,11 @@ Demixing::Demixing(const Settings& settings, CountRange count, int frames, const
       tuning_(tuning),
       frames_(frames, static_cast<int>(settings.channels.size()), settings.window_length / 2 + 1),
       filters_(filters) {}
+
+Demixing::Demixing(Matrices matrices, LinearFilters& filters) : Demixing({}, {}, 0, {}, filters) {
+  model_ = std::make_shared<SharedOutputs>(one_each(std::move(matrices)));
+  filters_ = as_filters(model_);
+}
 
 void Demixing::observe(int slot, Frame frame, int) { frames_.keep(slot, frame); }
 
@@ -80,15 +86,15 @@ SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) c
   Spectra spaced = spectra;
   spaced.frames = ceil_div(spectra.frames, step);
   spaced.frame_stride *= step;
-  const auto choose = [&] {
-    return dominant_outputs(spaced, ica->matrices(), settings_.sample_rate, count_);
+  const auto choose = [&](CountRange count) {
+    return dominant_outputs(spaced, ica->matrices(), settings_.sample_rate, count);
   };
   const int outputs = settings_.n_sources;
-  std::vector<int> owned = count_.least < outputs ? choose() : count_up(outputs);
+  std::vector<int> owned = count_.least < outputs ? choose(count_) : count_up(outputs);
   // Noise gives alignment little to hold on to, and a second round mends more of that.
   if (static_cast<int>(owned.size()) < outputs && tuning_.refine_again) {
     workers.run(ica->refining_steps());
-    owned = choose();
+    owned = choose({count_.least, static_cast<int>(owned.size()), count_.crowded});
   }
   if (owned.size() == 1 && tuning_.reclaim) workers.run(ica->reclaiming_steps(owned[0]));
   Ownership ownership(*ica, std::move(owned));

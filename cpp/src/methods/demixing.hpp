@@ -1,10 +1,10 @@
 #pragma once
 
+#include "methods/dominance.hpp"
 #include "methods/linear_filters.hpp"
 #include "methods/observed_frames.hpp"
 #include "methods/ownership.hpp"
 #include "methods/stage.hpp"
-#include "talkers/dominance.hpp"
 
 namespace mbica::detail {
 
@@ -19,10 +19,6 @@ struct SharedOutputs {
 // The linear filters of the method that the settings name.
 Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers& workers);
 
-// Every output is a source.
-SharedOutputs one_each(Matrices outputs);
-LinearFilters as_filters(std::shared_ptr<const SharedOutputs> model);
-
 void check_spectra(const Spectra& spectra);
 
 // The spatial model with a microphone for each source: a fixed matrix in each bin.
@@ -32,6 +28,9 @@ class Demixing : public Stage {
   // as are sources, within `count`.
   Demixing(const Settings& settings, CountRange count, int frames, const IcaTuning& tuning,
            LinearFilters& filters);
+
+  // One that is fitted already.
+  Demixing(Matrices matrices, LinearFilters& filters);
 
   void observe(int slot, Frame frame, int worker) override;
   void fit(int slots, Workers& workers) override;

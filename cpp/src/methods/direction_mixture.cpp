@@ -2,15 +2,19 @@
 
 #include "align/band_alignment.hpp"
 #include "dsp/lanes.hpp"
+#include "methods/level_fits.hpp"
 
 namespace mbica::detail {
 namespace {
 
-constexpr int kPartialSums = 8;  // and so the most threads that a round can use
-constexpr float kHighestSpeechHz = 8000;
+constexpr int kPartialSums = 8;         // and so the most threads that a round can use
 constexpr float kQuietShare = 0.07f;    // of the frames
 constexpr float kMostQuietPower = 2;    // against the geometric mean of the quiet frames
-constexpr float kNoiseActivity = 0.1f;  // outside the quiet frames
+constexpr float kNoiseActivity = 0.2f;  // outside the quiet frames
+constexpr float kPauseActivity = 0.25f;
+// The guide is often late for a short answer, so it counts as a weak likelihood, with a floor.
+constexpr float kGuideWeight = 0.2f, kUnforeseen = 0.05f;
+constexpr float kNextSpanWeight = 0.3f;
 constexpr int kGuidedRounds = 4;
 // With everybody at once.
 constexpr int kFirstRounds = 12, kPasses = 2, kLoneRounds = 8, kLastRounds = 8;
@@ -28,22 +32,25 @@ constexpr float kSilentPower = 1e-9f;  // whitened columns lie near one
 
 }  // namespace
 
-DirectionMixture::DirectionMixture(const Spectra& spectra, int sources, float bin_width_hz,
-                                   Workers& workers)
+DirectionMixture::DirectionMixture(const Spectra& spectra, int sources, int spans,
+                                   float bin_width_hz, Workers& workers)
     : workers_(workers),
       bins_({spectra.frames, spectra.bins, spectra.channels, spectra.channels}, spectra.channels,
             select_bins(0, 1), workers.count()),
       kernels_(bins_.kernels),
       frames_(spectra.frames),
+      span_frames_(ceil_div(frames_, spans)),
       sources_(sources),
       classes_(sources + 1),
       bin_width_hz_(bin_width_hz),
       products_(bins_.tiling.tiles(), bins_.product_lanes()),
-      shapes_(bins_.tiling.tiles(), classes_ * spectra.channels * spectra.channels),
+      shapes_(bins_.tiling.tiles(), this->spans() * classes_ * spectra.channels * spectra.channels),
       scaled_(bins_.tiling.tiles(), shapes_.length()),
       noise_(bins_.tiling.tiles(), spectra.channels * spectra.channels),
       posteriors_(workers.count(), classes_ * frames_),
       weights_(workers.count(), classes_ * frames_),
+      sums_(workers.count(), shapes_.length()),
+      bias_(Eigen::ArrayXXf::Ones(frames_, classes_)),
       priors_(classes_ * frames_) {
   workers.run({bins_.tiling.tiles(), [&](int tile, int worker) {
                  bins_.whiten(spectra, tile, worker, products_[tile]);
@@ -62,10 +69,13 @@ void DirectionMixture::find_quiet_frames() {
                                              std::min(frames_ / 8, 2 * bins_.shape.channels));
   std::nth_element(sorted.begin(), nth, sorted.end());
   quiet_ = (levels <= *nth).cast<float>();
+}
+
+void DirectionMixture::measure_noise(const Eigen::ArrayXf& pauses) {
   const int entries = static_cast<int>(noise_.length());
   std::vector<int> frames;
   for (int t = 0; t < frames_; ++t) {
-    if (quiet_[t] > 0) frames.push_back(t);
+    if (pauses[t] > 0) frames.push_back(t);
   }
   const auto count = static_cast<float>(frames.size());
   std::fill(noise_.begin(), noise_.end(), Lanes{});
@@ -83,25 +93,91 @@ void DirectionMixture::find_quiet_frames() {
   }
 }
 
-void DirectionMixture::start_from(const Eigen::ArrayXXf& activity) {
-  Eigen::ArrayXXf weights(frames_, classes_);
-  weights << activity, kNoiseActivity + quiet_;
-  weights.colwise() /= weights.rowwise().sum().eval();
-  for (int i = 0; i < weights.size(); ++i)
-    array_of(priors_[i]).setConstant((weights(i) + kLeastPrior) * is_used(i / frames_));
-  weights = weights.square().square();  // frames with one class alone show it best
+// Without pauses, the quiet frames may be soft speech. Noise has much the same level in all of
+// them.
+void DirectionMixture::discount_unsteady_noise() {
+  constexpr float kSteadyLogRatio = 0.35f;  // of a mean power to its geometric mean
+  const int tiles = bins_.tiling.tiles();
+  LaneArray log_ratio = LaneArray::Zero();
+  for (int tile = 0; tile < tiles; ++tile) {
+    LaneArray sum = LaneArray::Zero(), logs = sum;
+    for (int t = 0; t < frames_; ++t) {
+      if (quiet_[t] == 0) continue;
+      const LaneArray power = power_of(products(tile), t) + kSilentPower;
+      sum += power;
+      logs += power.log();
+    }
+    log_ratio += ((sum / quiet_.sum()).log() - logs / quiet_.sum()) / tiles;
+  }
+  const LaneArray share = (-8 * (log_ratio - kSteadyLogRatio).max(0.0f)).exp().max(1e-2f);
+  for (Lanes& noise : noise_) array_of(noise) *= share;
+}
+
+Products DirectionMixture::products(int tile, int span) const {
+  const int first = span * span_frames_, size = bins_.shape.channels;
+  return {products_[tile] + first * size * size, std::min(span_frames_, frames_ - first), size};
+}
+
+MixtureModel DirectionMixture::model(int tile, int span) {
+  const auto first = span * classes_ * noise_.length();
+  return {classes_, shapes_[tile] + first, scaled_[tile] + first};
+}
+
+// Into the worker's posteriors and weights: [class][frame of the span].
+void DirectionMixture::classify(int tile, int span, int worker) {
+  kernels_.classify_columns(products(tile, span), model(tile, span), &priors_[span * span_frames_],
+                            frames_, posteriors_[worker], weights_[worker]);
+}
+
+void DirectionMixture::sum_span(int tile, int span, int worker) {
+  const int count = products(tile, span).columns;
+  for (int k = 0; level_fits_.length() > 0 && k < sources_; ++k) {
+    Eigen::ArrayXf::Map(weights_[worker][k * count].lane, count * kLanes) *= Eigen::ArrayXf::Map(
+        level_fits_[tile][k * frames_ + span * span_frames_].lane, count * kLanes);
+  }
+  kernels_.sum_shapes(products(tile, span), weights_[worker], classes_,
+                      sums_[worker] + span * classes_ * noise_.length());
+}
+
+// Each span learns most from its own frames, less from those nearby, and a little from all.
+void DirectionMixture::settle_spans(int tile, int worker) {
+  // A larger matrix needs more frames.
+  const float far = std::pow(static_cast<float>(bins_.shape.channels), 1.5f) * classes_ / frames_;
+  std::fill_n(shapes_[tile], shapes_.length(), Lanes{});
+  const Eigen::MatrixXf weights =
+      Eigen::MatrixXf::NullaryExpr(spans(), spans(), [&](Eigen::Index a, Eigen::Index b) {
+        return (far + std::pow(kNextSpanWeight, static_cast<float>(std::abs(a - b)))) *
+               products(tile, static_cast<int>(a)).columns / span_frames_;
+      });
+  kernels_.add_product(weights.data(), spans(), spans(), sums_[worker]->lane,
+                       static_cast<int>(shapes_.length() / spans() * kLanes), shapes_[tile]->lane);
+  for (int span = 0; span < spans(); ++span)
+    kernels_.settle_shapes(bins_.shape.channels, model(tile, span));
+}
+
+// Both are (frames x classes).
+void DirectionMixture::start_from(const Eigen::ArrayXXf& weights, const Eigen::ArrayXXf& priors) {
+  for (int i = 0; i < priors.size(); ++i)
+    array_of(priors_[i])
+        .setConstant((priors(i) / priors.row(i % frames_).sum() + kLeastPrior) *
+                     is_used(i / frames_));
   workers_.run({bins_.tiling.tiles(), [&](int tile, int worker) {
-                  for (int t = 0; t < frames_; ++t) {
-                    const LaneArray unit = (power_of(products(tile), t) + kSilentPower).inverse();
-                    for (int k = 0; k < classes_; ++k)
-                      array_of(weights_[worker][k * frames_ + t]) = weights(t, k) * unit;
+                  for (int span = 0; span < spans(); ++span) {
+                    const Products own = products(tile, span);
+                    for (int t = 0; t < own.columns; ++t) {
+                      const LaneArray unit = (power_of(own, t) + kSilentPower).inverse();
+                      for (int k = 0; k < classes_; ++k)
+                        array_of(weights_[worker][k * own.columns + t]) =
+                            weights(span * span_frames_ + t, k) * unit;
+                    }
+                    sum_span(tile, span, worker);
                   }
-                  kernels_.fit_shapes(products(tile), weights_[worker], model(tile));
+                  settle_spans(tile, worker);
                 }});
 }
 
 // One round of expectation-maximisation. A bin's next priors are the mean posteriors of its lane,
-// by `local_share`, and of the whole band of speech for the rest.
+// by `local_share`, and of all bins for the rest.
 void DirectionMixture::shared_round(float local_share) {
   const int tiles = bins_.tiling.tiles(), size = classes_ * frames_;
   Rows<Lanes> sums(kPartialSums, size);
@@ -109,22 +185,25 @@ void DirectionMixture::shared_round(float local_share) {
                   std::fill_n(sums[job], size, Lanes{});
                   for (int tile = job * tiles / kPartialSums;
                        tile < (job + 1) * tiles / kPartialSums; ++tile) {
-                    kernels_.classify_columns(products(tile), model(tile), priors_.data(), frames_,
-                                              posteriors_[worker], weights_[worker]);
-                    kernels_.fit_shapes(products(tile), weights_[worker], model(tile));
-                    kernels_.add_lanes(posteriors_[worker], size, sums[job]);
+                    for (int span = 0; span < spans(); ++span) {
+                      classify(tile, span, worker);
+                      sum_span(tile, span, worker);
+                      const int count = products(tile, span).columns;
+                      for (int k = 0; k < classes_; ++k)
+                        kernels_.add_lanes(posteriors_[worker] + k * count, count,
+                                           sums[job] + k * frames_ + span * span_frames_);
+                    }
+                    settle_spans(tile, worker);
                   }
                 }});
   for (int job = 1; job < kPartialSums; ++job) kernels_.add_lanes(sums[job], size, sums[0]);
-  LaneArray speech;
-  for (int lane = 0; lane < kLanes; ++lane)
-    speech[lane] =
-        lane * tiles * bin_width_hz_ < kHighestSpeechHz && lane * tiles < bins_.shape.bins;
-  speech /= speech.sum();
+  LaneArray used;
+  for (int lane = 0; lane < kLanes; ++lane) used[lane] = lane * tiles < bins_.shape.bins;
+  used /= used.sum();
   for (int i = 0; i < size; ++i) {
     const LaneArray local = array_of(sums[0][i]) / tiles;
     array_of(priors_[i]) =
-        (local_share * local + (1 - local_share) * (local * speech).sum() + kLeastPrior) *
+        bias_(i) * (local_share * local + (1 - local_share) * (local * used).sum() + kLeastPrior) *
         is_used(i / frames_);
   }
 }
@@ -134,10 +213,16 @@ LinearFilters DirectionMixture::linear_filters() {
   const int size = bins_.shape.channels, entries = size * size;
   const auto filters = std::make_shared<Rows<Lanes>>(bins_.tiling.tiles(), 2 * sources_ * entries);
   workers_.run({bins_.tiling.tiles(), [&](int tile, int worker) {
-                  kernels_.classify_columns(products(tile), model(tile), priors_.data(), frames_,
-                                            posteriors_[worker], weights_[worker]);
+                  std::vector<Lanes> masks(sources_ * frames_);
+                  for (int span = 0; span < spans(); ++span) {
+                    classify(tile, span, worker);
+                    const int count = products(tile, span).columns;
+                    for (int k = 0; k < sources_; ++k)
+                      std::copy_n(posteriors_[worker] + k * count, count,
+                                  &masks[k * frames_ + span * span_frames_]);
+                  }
                   for (int k = 0; k < sources_; ++k) {
-                    kernels_.masked_filter(products(tile), posteriors_[worker] + k * frames_,
+                    kernels_.masked_filter(products(tile), &masks[k * frames_],
                                            bins_.colouring(tile), bins_.whitener(tile),
                                            (*filters)[tile] + 2 * k * entries);
                   }
@@ -153,8 +238,18 @@ LinearFilters DirectionMixture::linear_filters() {
   };
 }
 
-void DirectionMixture::fit_guided(const Eigen::ArrayXXf& activity) {
-  start_from(activity);
+void DirectionMixture::fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible) {
+  const Eigen::ArrayXf talk = possible.rowwise().maxCoeff(),
+                       pauses = (talk < kPauseActivity).cast<float>();
+  const Eigen::ArrayXf nobody = quiet_.max((1 - talk).square().square());
+  measure_noise(quiet_.max(pauses));
+  if (2 * pauses.sum() < quiet_.sum()) discount_unsteady_noise();
+  Eigen::ArrayXXf weights(frames_, classes_), priors(frames_, classes_);
+  weights << sure.cube() + 1e-6f, nobody;
+  priors << possible, kNoiseActivity + nobody;
+  level_fits_ = fit_levels(bins_, products_, weights.leftCols(sources_), workers_);
+  start_from(weights, priors);
+  bias_.leftCols(sources_) = (possible + kUnforeseen).pow(kGuideWeight);
   for (int round = 0; round < kGuidedRounds; ++round) shared_round(0);
 }
 
@@ -174,7 +269,8 @@ void DirectionMixture::cluster_bins_alone() {
          for (int k = 0; k < sources_; ++k) array_of(priors[k]).setOnes();
          for (int round = 0; round < kLoneRounds; ++round) {
            kernels_.classify_columns(products(tile), own, priors, 1, posteriors, weights_[worker]);
-           kernels_.fit_shapes(products(tile), weights_[worker], own);
+           kernels_.sum_shapes(products(tile), weights_[worker], sources_, own.shapes);
+           kernels_.settle_shapes(channels, own);
            for (int k = 0; k < sources_; ++k) {
              array_of(priors[k]).setConstant(1);
              for (int t = 0; t < frames_; ++t)
@@ -200,9 +296,13 @@ void DirectionMixture::cluster_bins_alone() {
 }
 
 void DirectionMixture::fit_blind(const Eigen::ArrayXXf& start) {
+  measure_noise(quiet_);
   noise_has_class_ = false;  // there are no pauses to show it
   for (Lanes& noise : noise_) array_of(noise) *= kBlindNoiseShare;
-  start_from(start);
+  Eigen::ArrayXXf weights(frames_, classes_);
+  weights << start, kNoiseActivity + quiet_;
+  weights.colwise() /= weights.rowwise().sum().eval();
+  start_from(weights.square().square(), weights);
   for (int round = 0; round < kFirstRounds; ++round) shared_round(0);
   for (int pass = 0; pass < kPasses; ++pass) {
     cluster_bins_alone();

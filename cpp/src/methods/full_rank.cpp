@@ -1,30 +1,33 @@
 #include "methods/full_rank.hpp"
 
-#include <Eigen/Dense>
-
 #include "base/draws.hpp"
 #include "dsp/lanes.hpp"
 #include "methods/direction_mixture.hpp"
+#include "methods/dither.hpp"
 
 namespace mbica::detail {
 namespace {
 
 constexpr int kRowSets = 3;
-constexpr float kReachSeconds = 0.5f;                         // of a solo, beyond its ends
-constexpr float kNearActivity = 0.6f, kFarActivity = 0.002f;  // against 1 within a solo
-// The quietest frames hold less than the mean noise. More gains a little SDR, but costs words.
-constexpr float kNoiseMargin = 1.2f;
-constexpr float kLeastNoise = 1e-8f;  // the whitened mixture has unit power
-constexpr float kLoading = 3e-4f;     // no shape, of unit trace, is quite a single direction
+constexpr double kSpanSeconds = 3;      // for about which people hold a pose
+constexpr float kReachSeconds = 0.25f;  // of a talker's presence, beyond their moments
+constexpr float kPauseMargin = 2;       // the pauses that count are the quieter ones
+constexpr float kMostSwell = 10;        // of the noise under speech; more is a talker who has moved
+constexpr float kLeastNoise = 1e-8f;    // the whitened mixture has unit power
+constexpr float kLoading = 3e-4f;       // no shape, of unit trace, is quite a single direction
 constexpr int kVarianceRounds = 5;
+constexpr float kSilentPrior = 8e-4f;   // below which a talker has no bin of the frame
+constexpr float kHalvingPrior = 5e-4f;  // at which each round halves a source's variances
 // A variance is the mean over a bin and three to each side.
 constexpr float kNeighbourWeights[] = {1 / 7.0f, 1 / 7.0f, 1 / 7.0f, 1 / 7.0f};
+
+Frame to_read(OutputFrame frame) { return {frame.first, frame.stride}; }
 
 int row_stride(int bins) { return (ceil_div(bins, kLanes) + 2) * kLanes; }
 
 }  // namespace
 
-FullRank::FullRank(const Settings& settings, int hop, Starts observed, Guide guide, int workers,
+FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene guide, int workers,
                    LinearFilters& filters)
     : kernels_(choose_kernels()),
       sample_rate_(settings.sample_rate),
@@ -32,41 +35,59 @@ FullRank::FullRank(const Settings& settings, int hop, Starts observed, Guide gui
       hop_(hop),
       observed_(std::move(observed)),
       guide_(std::move(guide)),
-      frames_(static_cast<int>(observed_.size()), static_cast<int>(settings.channels.size()),
-              length_ / 2 + 1),
+      coverage_(settings),
+      frames_(static_cast<int>(observed_.size()), coverage_.channels(), coverage_.bins()),
       filters_(filters),
-      scratch_(workers, kRowSets * kMostClasses * row_stride(length_ / 2 + 1)) {
-  model_.bins = length_ / 2 + 1;
-  model_.channels = static_cast<int>(settings.channels.size());
+      covered_(workers, kMostClasses * coverage_.channels() * coverage_.bins()),
+      scratch_(workers, kRowSets * kMostClasses * row_stride(coverage_.bins())) {
+  model_.bins = coverage_.bins();
+  model_.channels = coverage_.channels();
   model_.sources = settings.n_sources;
+  // Only pauses can show where the noise comes from.
+  model_.varying = model_.sources + (guide_.talkers() > 0);
   std::fill(scratch_.begin(), scratch_.end(), 0.0f);
 }
 
-void FullRank::observe(int slot, Frame frame, int) { frames_.keep(slot, frame); }
+void FullRank::observe(int slot, Frame frame, int) { coverage_.gather(frame, frames_[slot]); }
 
-// Certain within a solo. Outside, a talker is likely near their solos, and possible anywhere.
-Eigen::ArrayXXf FullRank::guided_activity() const {
-  const float reach = kReachSeconds * sample_rate_;
-  Eigen::ArrayXXf activity =
-      Eigen::ArrayXXf::Constant(observed_.size(), model_.sources, kFarActivity);
-  for (const Solo& solo : guide_.solos) {
-    for (std::size_t t = 0; t < observed_.size(); ++t) {
-      const std::int64_t centre = observed_[t] + length_ / 2;
-      const auto distance = static_cast<float>(std::max(solo.start - centre, centre - solo.end));
-      float& own = activity(t, solo.place);
-      if (distance < 4 * reach)
-        own = std::max(own, distance <= 0 ? 1 : kNearActivity * std::exp(-distance / reach));
-    }
+// The mean over the middle of each observed frame.
+Eigen::ArrayXXf FullRank::by_frame(const Eigen::ArrayXXf& by_moment) const {
+  Eigen::ArrayXXf found(observed_.size(), by_moment.cols());
+  const auto moment_at = [&](std::int64_t sample) {
+    return std::clamp<std::int64_t>(sample / guide_.moment_samples, 0, by_moment.rows() - 1);
+  };
+  for (std::size_t t = 0; t < observed_.size(); ++t) {
+    const auto first = moment_at(observed_[t] + length_ / 4),
+               last = moment_at(observed_[t] + length_ * 3 / 4 - 1);
+    found.row(t) = by_moment.middleRows(first, last - first + 1).colwise().mean();
   }
-  return activity;
+  return found;
+}
+
+// Whoever has just spoken, or is about to, may be speaking under somebody louder.
+void FullRank::fit_guided(DirectionMixture& mixture) {
+  const float decay = std::exp(-guide_.moment_samples / (kReachSeconds * sample_rate_));
+  Eigen::ArrayXXf possible = guide_.presence;
+  const auto carry = [&](Eigen::Index from, Eigen::Index to) {
+    possible.row(to) = possible.row(to).max(decay * possible.row(from)).max(1e-9f);
+  };
+  for (Eigen::Index t = 1; t < possible.rows(); ++t) carry(t - 1, t);
+  for (Eigen::Index t = possible.rows() - 1; t > 0; --t) carry(t, t - 1);
+  mixture.fit_guided(by_frame(guide_.presence), by_frame(possible));
+  const Eigen::ArrayXf talk = by_frame(guide_.presence.max(possible / 2)).rowwise().sum();
+  most_swells_ = kMostSwell / (talk.square() + 1e-4f).min(1.0f);
 }
 
 void FullRank::fit(int slots, Workers& workers) {
+  const bool guided = guide_.talkers() > 0;
+  dither_silent_channels(frames_, slots);
+  const double spans = 1.0 * slots * hop_ / (kSpanSeconds * sample_rate_);
   DirectionMixture mixture(frames_.first(slots), model_.sources,
+                           guided ? 1 + static_cast<int>(spans) : 1,
                            static_cast<float>(sample_rate_) / length_, workers);
   frames_.release();
-  if (guide_.places > 0) {
-    mixture.fit_guided(guided_activity());
+  if (guided) {
+    fit_guided(mixture);
   } else {
     Draws draws;
     Eigen::ArrayXXf start(slots, model_.sources);
@@ -74,7 +95,7 @@ void FullRank::fit(int slots, Workers& workers) {
     mixture.fit_blind(start);
   }
   take_model(mixture);
-  filters_ = mixture.linear_filters();
+  filters_ = coverage_.spread(mixture.linear_filters());
 }
 
 // From the tiles' order of bins to the frames' own.
@@ -93,21 +114,27 @@ void FullRank::take_model(const DirectionMixture& mixture) {
   model_.classes = mixture.classes();
   whitener_ = by_band(2 * entries, [&](int tile) { return mixture.bins().whitener(tile); });
   colouring_ = by_band(2 * entries, [&](int tile) { return mixture.bins().colouring(tile); });
-  shapes_ = by_band(model_.classes * entries, [&](int tile) { return mixture.shapes(tile); });
-  scaled_ = by_band(model_.classes * entries, [&](int tile) { return mixture.scaled(tile); });
+  span_frames_ = mixture.span_frames();
+  for (int span = 0, size = model_.classes * entries; span < mixture.spans(); ++span) {
+    shapes_.push_back(by_band(size, [&](int tile) { return mixture.shapes(tile) + span * size; }));
+    scaled_.push_back(by_band(size, [&](int tile) { return mixture.scaled(tile) + span * size; }));
+  }
   noise_ = by_band(entries, [&](int tile) { return mixture.noise(tile); });
+  noise_levels_.setZero(bands * kLanes);
   for (int band = 0; band < bands; ++band) {
-    for (int i = 0; i < entries; ++i) array_of(noise_[band][i]) *= kNoiseMargin;
+    for (int i = 0; i < entries; ++i) array_of(noise_[band][i]) *= kPauseMargin;
     for (int m = 0; m < entries; m += model_.channels + 1) {
       array_of(noise_[band][m]) += kLeastNoise;
-      for (int k = 0; k < model_.classes; ++k) array_of(shapes_[band][k * entries + m]) += kLoading;
+      noise_levels_.segment<kLanes>(band * kLanes) += array_of(noise_[band][m]) / model_.channels;
+      for (Rows<Lanes>& shapes : shapes_) {
+        for (int k = 0; k < model_.classes; ++k)
+          array_of(shapes[band][k * entries + m]) += kLoading;
+      }
     }
   }
   model_.whitener = whitener_[0];
   model_.colouring = colouring_[0];
   model_.noise = noise_[0];
-  model_.shapes = shapes_[0];
-  model_.scaled = scaled_[0];
   lane_bins_ = tiling.tiles();
   for (std::size_t t = 0; t < observed_.size(); ++t) {
     for (int k = 0; k < model_.classes; ++k)
@@ -115,27 +142,68 @@ void FullRank::take_model(const DirectionMixture& mixture) {
   }
 }
 
-void FullRank::apply(int index, Frame frame, OutputFrame images, int worker) {
-  const std::int64_t start = std::int64_t{index + 1} * hop_ - length_;
-  const auto slot =
-      std::lower_bound(observed_.begin(), observed_.end() - 1, start) - observed_.begin();
-  const int stride = row_stride(model_.bins);
+// What a talker's shape fails to explain would otherwise go to the silent, or to the noise.
+void FullRank::restrain(std::ptrdiff_t slot, VarianceRows variances) const {
+  for (int k = 0; k < model_.varying; ++k) {
+    auto own = Eigen::ArrayXf::Map(variances.first + k * variances.stride, model_.bins);
+    if (k == model_.sources) {
+      own = own.min(most_swells_[slot] * noise_levels_.head(model_.bins));
+    } else {
+      const float prior = priors_[slot * model_.classes + k].lane[0];
+      own *= prior / (prior + kHalvingPrior);
+    }
+  }
+}
+
+VarianceRows FullRank::find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
+                                      int worker) {
+  const int stride = row_stride(model.bins);
   const auto rows = [&](int set) {
     return scratch_[worker] + set * kMostClasses * stride + kLanes;
   };
-  for (int k = 0; k < model_.classes; ++k) {
-    for (int first = 0; first < model_.bins; first += lane_bins_) {
-      std::fill_n(rows(0) + k * stride + first, std::min(lane_bins_, model_.bins - first),
-                  priors_[slot * model_.classes + k].lane[first / lane_bins_]);
+  for (int k = 0; k < model.classes; ++k) {
+    for (int first = 0; first < model.bins; first += lane_bins_) {
+      std::fill_n(rows(0) + k * stride + first, std::min(lane_bins_, model.bins - first),
+                  priors_[slot * model.classes + k].lane[first / lane_bins_]);
     }
   }
   VarianceRows now{rows(1), stride, kNeighbourWeights}, next{rows(2), stride, kNeighbourWeights};
-  kernels_.first_variances(model_, floats(frame), rows(0), now);
+  kernels_.first_variances(model, floats(frame), rows(0), now);
+  restrain(slot, now);
   for (int round = 0; round < kVarianceRounds; ++round) {
-    kernels_.improve_variances(model_, floats(frame), now, next);
+    kernels_.improve_variances(model, floats(frame), now, next);
     std::swap(now, next);
+    restrain(slot, now);
   }
-  kernels_.full_rank_images(model_, floats(frame), now, floats(images));
+  return now;
+}
+
+void FullRank::apply_as_to(int index, Frame mixture, Frame frame, OutputFrame images, int worker) {
+  const std::int64_t start = std::int64_t{index + 1} * hop_ - length_;
+  const auto slot =
+      std::lower_bound(observed_.begin(), observed_.end() - 1, start) - observed_.begin();
+  FullRankModel model = model_;
+  model.shapes = shapes_[slot / span_frames_][0];
+  model.scaled = scaled_[slot / span_frames_][0];
+  for (int k = 0; k < model.sources; ++k)
+    model.silent |= static_cast<unsigned>(guide_.talkers() > 0 &&
+                                          priors_[slot * model.classes + k].lane[0] < kSilentPrior)
+                    << k;
+  if (coverage_.is_whole()) {
+    return kernels_.full_rank_images(model, floats(frame),
+                                     find_variances(model, slot, mixture, worker), floats(images));
+  }
+  const OutputFrame covered{covered_[worker], model.bins},
+      parts{covered[model.channels], model.bins};
+  coverage_.gather(mixture, covered);
+  const VarianceRows variances = find_variances(model, slot, to_read(covered), worker);
+  kernels_.full_rank_images(model, floats(to_read(covered)), variances, floats(parts));
+  const Coverage::Shares shares = coverage_.measure(to_read(covered), to_read(parts));
+  if (frame.first != mixture.first) {
+    coverage_.gather(frame, covered);
+    kernels_.full_rank_images(model, floats(to_read(covered)), variances, floats(parts));
+  }
+  coverage_.spread(frame, to_read(parts), shares, images);
 }
 
 }  // namespace mbica::detail

@@ -1,12 +1,12 @@
-// The spatial model for more sources than microphones. A source is Gaussian in each bin and frame,
-// with a fixed covariance across the microphones and a variance of its own. Few are loud at any one
-// point, so a filter made for just that point can tell them apart.
+// The spatial model of a conversation, and of more sources than microphones. A source is Gaussian
+// in each bin and frame, with a covariance across the microphones and a variance of its own. Few
+// are loud at any one point, so a filter made for just that point can tell them apart.
 #pragma once
 
-#include "methods/linear_filters.hpp"
+#include "methods/coverage.hpp"
 #include "methods/observed_frames.hpp"
 #include "methods/stage.hpp"
-#include "talkers/guide.hpp"
+#include "scene/scene.hpp"
 
 namespace mbica::detail {
 
@@ -14,29 +14,42 @@ class DirectionMixture;
 
 class FullRank : public Stage {
  public:
-  // `observed` are those of all frames that sound. `filters` get the best fixed ones.
-  FullRank(const Settings& settings, int hop, Starts observed, Guide guide, int workers,
+  // `observed` are those of all frames that sound. A guide without talkers leaves it blind.
+  // `filters` get the best fixed ones.
+  FullRank(const Settings& settings, int hop, Starts observed, Scene guide, int workers,
            LinearFilters& filters);
 
   void observe(int slot, Frame frame, int worker) override;
   void fit(int slots, Workers& workers) override;
   StageOutputs outputs() const override { return {model_.sources, true}; }
-  void apply(int index, Frame frame, OutputFrame images, int worker) override;
+  void apply(int index, Frame frame, OutputFrame images, int worker) override {
+    apply_as_to(index, frame, frame, images, worker);
+  }
+  void apply_as_to(int index, Frame mixture, Frame frame, OutputFrame images, int worker) override;
 
  private:
-  Eigen::ArrayXXf guided_activity() const;
+  Eigen::ArrayXXf by_frame(const Eigen::ArrayXXf& by_moment) const;
+  void fit_guided(DirectionMixture& mixture);
   void take_model(const DirectionMixture& mixture);
+  VarianceRows find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
+                              int worker);
+  void restrain(std::ptrdiff_t slot, VarianceRows variances) const;
 
   const Kernels& kernels_;
-  int sample_rate_, length_, hop_, lane_bins_ = 0;
+  int sample_rate_, length_, hop_, lane_bins_ = 0, span_frames_ = 0;
   Starts observed_;
-  Guide guide_;
+  Scene guide_;
+  Coverage coverage_;
   ObservedFrames frames_;
   LinearFilters& filters_;
-  Rows<Lanes> whitener_, colouring_, shapes_, scaled_, noise_;  // by band
-  std::vector<Lanes> priors_;                                   // [slot][class]
+  Rows<Lanes> whitener_, colouring_, noise_;  // by band
+  std::vector<Rows<Lanes>> shapes_, scaled_;  // by span and band
+  std::vector<Lanes> priors_;                 // [slot][class]
+  Eigen::ArrayXf noise_levels_;               // by bin
+  Eigen::ArrayXf most_swells_;                // by slot, of the noise over those levels
   FullRankModel model_{};
-  Rows<float> scratch_;  // by worker: priors, and two sets of variances
+  Rows<std::complex<float>> covered_;  // by worker: a frame within the coverage, and its images
+  Rows<float> scratch_;                // by worker: priors, and two sets of variances
 };
 
 }  // namespace mbica::detail

@@ -26,6 +26,11 @@ class Stage {
   virtual StageOutputs outputs() const = 0;
   // `index` counts all frames of the recording, observed or not.
   virtual void apply(int index, Frame frame, OutputFrame images, int worker) = 0;
+  // Gives `frame` the very filter that `mixture` gets. Few stages' filters depend on the frame.
+  virtual void apply_as_to(int index, Frame /*mixture*/, Frame frame, OutputFrame images,
+                           int worker) {
+    apply(index, frame, images, worker);
+  }
 };
 
 }  // namespace mbica::detail

@@ -5,111 +5,105 @@
 namespace mbica::detail {
 namespace {
 
-constexpr std::int64_t kMostBlocks = 26, kLeastBlocks = 3;  // for each place: 10 s and 1 s
-constexpr int kPauseBlocks = 8;
+constexpr std::int64_t kMostMoments = 32, kLeastMoments = 4;  // for each talker: 4 s and 0.5 s
+constexpr float kSure = 0.7f;
+constexpr std::size_t kPauses = 6;
+constexpr int kPauseMoments = 3;
 constexpr float kPauseAgeing = 1.5f;  // in power, for each segment: the noise may change
 
-// A hard edge would be a click from nowhere. The fade leaves any offset alone.
-Backlog faded_copy(const Backlog& backlog, int channels, std::int64_t start, std::int64_t end,
-                   int edge) {
-  const Eigen::ArrayXf fade = make_window(Window::kSine, 2 * edge).square();
-  Backlog copy(channels);
-  copy.append(backlog, start, end);
+float power_of(const Backlog& backlog, int channels, std::int64_t first, std::int64_t last) {
+  float power = 0;
   for (int c = 0; c < channels; ++c) {
-    auto samples = Eigen::ArrayXf::Map(copy.row(c, 0), copy.samples());
-    const float offset = samples.mean();
-    samples.head(edge) = offset + (samples.head(edge) - offset) * fade.head(edge);
-    samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
+    const auto samples = Eigen::ArrayXf::Map(backlog.row(c, first), last - first);
+    power += (samples - samples.mean()).square().mean();
   }
-  return copy;
+  return power;
 }
 
 }  // namespace
 
-Excerpts::Excerpts(const Guide& guide, int channels, int block_samples, std::int64_t most_samples)
-    : guide_(guide),
+Excerpts::Excerpts(const Scene& scene, int channels, std::int64_t most_samples)
+    : scene_(scene),
       channels_(channels),
-      block_samples_(block_samples),
-      samples_each_(block_samples * std::clamp(most_samples / count_talkers(guide) / block_samples,
-                                               kLeastBlocks, kMostBlocks)),
-      kept_(guide.places) {}
+      moments_each_(std::clamp<std::int64_t>(most_samples / scene.talkers() / scene.moment_samples,
+                                             kLeastMoments, kMostMoments)),
+      solos_(scene.talkers()) {}
 
-// Those that speak in the segment, most first, and then the latest seat of every other talker.
-std::vector<int> Excerpts::places_for(std::int64_t first, std::int64_t last) const {
-  std::vector<std::int64_t> spoken(guide_.places);
-  std::vector<int> seats(count_talkers(guide_), -1), places;
-  for (const Solo& solo : guide_.solos) {
-    if (solo.start >= last) break;
-    spoken[solo.place] +=
-        std::max<std::int64_t>(0, std::min(solo.end, last) - std::max(solo.start, first));
-    if (!kept_[solo.place].empty() || spoken[solo.place] > 0)
-      seats[guide_.talkers[solo.place]] = solo.place;
+// A hard edge would be a click from nowhere. The fade leaves any offset alone.
+Excerpts::Excerpt Excerpts::cut(const Backlog& backlog, std::int64_t first,
+                                std::int64_t last) const {
+  const int edge = scene_.moment_samples / 4;
+  const Eigen::ArrayXf fade = make_window(Window::kSine, 2 * edge).square();
+  Excerpt excerpt{Backlog(channels_), scene_.part(first, last),
+                  power_of(backlog, channels_, first, last)};
+  excerpt.sound.append(backlog, first, last);
+  for (int c = 0; c < channels_; ++c) {
+    auto samples = Eigen::ArrayXf::Map(excerpt.sound.row(c, 0), last - first);
+    const float offset = samples.mean();
+    samples.head(edge) = offset + (samples.head(edge) - offset) * fade.head(edge);
+    samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
   }
-  for (int place = 0; place < guide_.places; ++place) {
-    if (spoken[place] > 0 || seats[guide_.talkers[place]] == place) places.push_back(place);
-  }
-  std::stable_sort(places.begin(), places.end(),
-                   [&](int a, int b) { return spoken[a] > spoken[b]; });
-  places.resize(std::min<std::size_t>(places.size(), kMaxSources));
-  return places;
+  return excerpt;
 }
 
 GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
                                 std::int64_t last) const {
-  GuidedSegment segment{Backlog(channels_), 0, {}};
-  Guide& guide = segment.guide;
-  const std::vector<int> places = places_for(first, last);
-  for (const Pause& pause : pauses_) segment.sound.append(pause.sound, 0, block_samples_);
-  for (const int place : places) {
-    for (const Backlog& excerpt : kept_[place]) {
-      guide.solos.push_back(
-          {guide.places, segment.sound.end(), segment.sound.end() + excerpt.samples()});
-      segment.sound.append(excerpt, excerpt.start(), excerpt.end());
-    }
-    guide.talkers.push_back(guide_.talkers[place]);
-    ++guide.places;
+  GuidedSegment segment{Backlog(channels_), 0, scene_.part(0, 0)};
+  const auto append = [&](const Excerpt& excerpt) {
+    segment.sound.append(excerpt.sound, 0, excerpt.sound.end());
+    segment.scene.append(excerpt.scene);
+  };
+  const Scene own = scene_.part(first, last);
+  std::for_each(pauses_.begin(), pauses_.end(), append);
+  for (int talker = 0; talker < scene_.talkers(); ++talker) {
+    // Who has the floor here needs less of the past.
+    auto moments = (own.presence.col(talker) > kSure).count();
+    auto oldest = solos_[talker].end();
+    while (oldest != solos_[talker].begin() && moments < moments_each_)
+      moments += (--oldest)->scene.moments();
+    std::for_each(oldest, solos_[talker].end(), append);
   }
   segment.lead = segment.sound.end();
   segment.sound.append(backlog, first, last);
-  for (const Solo& solo : guide_.solos) {
-    const auto place = std::find(places.begin(), places.end(), solo.place);
-    if (solo.end <= first || solo.start >= last || place == places.end()) continue;
-    const std::int64_t shift = segment.lead - first;
-    guide.solos.push_back({static_cast<int>(place - places.begin()),
-                           std::max(solo.start, first) + shift, std::min(solo.end, last) + shift});
-  }
+  segment.scene.append(own);
   return segment;
 }
 
 void Excerpts::remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last) {
-  for (Pause& pause : pauses_) pause.power *= kPauseAgeing;
-  for (std::int64_t start = first; start + block_samples_ <= last; start += block_samples_) {
-    float power = 0;
-    for (int c = 0; c < channels_; ++c) {
-      const auto samples = Eigen::ArrayXf::Map(backlog.row(c, start), block_samples_);
-      power += (samples - samples.mean()).square().mean();
-    }
+  for (Excerpt& pause : pauses_) pause.power *= kPauseAgeing;
+  const int samples = kPauseMoments * scene_.moment_samples;
+  for (std::int64_t start = first; start + samples <= last; start += samples) {
+    const float power = power_of(backlog, channels_, start, start + samples);
     const auto place = std::find_if(pauses_.begin(), pauses_.end(),
-                                    [&](const Pause& pause) { return power < pause.power; });
-    if (power == 0 || place - pauses_.begin() == kPauseBlocks) continue;
-    pauses_.insert(
-        place, {faded_copy(backlog, channels_, start, start + block_samples_, block_samples_ / 16),
-                power});
-    if (pauses_.size() > kPauseBlocks) pauses_.pop_back();
+                                    [&](const Excerpt& pause) { return power < pause.power; });
+    if (power == 0 || place - pauses_.begin() == kPauses) continue;
+    pauses_.insert(place, cut(backlog, start, start + samples));
+    if (pauses_.size() > kPauses) pauses_.pop_back();
   }
 }
 
+// A solo runs from one of a talker's sure moments to another, with nobody else's between.
 void Excerpts::remember(const Backlog& backlog, std::int64_t first, std::int64_t last) {
   remember_pauses(backlog, first, last);
-  for (const Solo& solo : guide_.solos) {
-    const std::int64_t end = std::min(solo.end, last),
-                       start = std::max({solo.start, first, end - samples_each_});
-    if (end - start < kLeastBlocks * block_samples_) continue;
-    std::deque<Backlog>& kept = kept_[solo.place];
-    kept.push_back(faded_copy(backlog, channels_, start, end, block_samples_ / 4));
+  const Scene own = scene_.part(first, last);
+  const std::int64_t step = scene_.moment_samples, moments = (last - first) / step;
+  for (int talker = 0; talker < scene_.talkers(); ++talker) {
+    std::deque<Excerpt>& solos = solos_[talker];
+    const Eigen::ArrayXf others = own.presence.rowwise().sum() - own.presence.col(talker);
+    for (std::int64_t start = 0; start < moments; ++start) {
+      if (own.presence(start, talker) <= kSure) continue;
+      std::int64_t end = start + 1;
+      for (std::int64_t t = end; t < moments && t <= end + 1 && others[t] < 1 - kSure; ++t) {
+        if (own.presence(t, talker) > kSure) end = t + 1;
+      }
+      if (end - start >= kLeastMoments)
+        solos.push_back(
+            cut(backlog, first + std::max(start, end - moments_each_) * step, first + end * step));
+      start = end;
+    }
     std::int64_t total = 0;
-    for (const Backlog& one : kept) total += one.samples();
-    for (; total > samples_each_; kept.pop_front()) total -= kept.front().samples();
+    for (const Excerpt& solo : solos) total += solo.scene.moments();
+    for (; total > moments_each_; solos.pop_front()) total -= solos.front().scene.moments();
   }
 }
 

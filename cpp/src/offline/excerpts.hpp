@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "offline/backlog.hpp"
-#include "talkers/guide.hpp"
+#include "scene/scene.hpp"
 
 namespace mbica::detail {
 
@@ -11,34 +11,35 @@ namespace mbica::detail {
 struct GuidedSegment {
   Backlog sound;          // excerpts, then the segment itself
   std::int64_t lead = 0;  // samples of excerpts
-  Guide guide;            // in its own numbers and time; `talkers` are those of the recording
+  Scene scene;            // in its own time
 };
 
-// The latest few seconds that each place of a conversation had to itself. Put before a segment,
-// they give every talker a good filter there, however little they say in it. The quietest
-// moments so far go with them, to show the noise in a segment without pauses.
+// The latest few seconds that each talker had to themselves. Put before a segment, they give
+// everybody a good filter there, however little they say in it. The quietest moments so far go
+// with them, to show the noise in a segment without pauses.
 class Excerpts {
  public:
-  Excerpts(const Guide& guide, int channels, int block_samples, std::int64_t most_samples);
+  Excerpts(const Scene& scene, int channels, std::int64_t most_samples);
 
   // For samples [first, last) of the backlog.
   GuidedSegment compose(const Backlog& backlog, std::int64_t first, std::int64_t last) const;
   void remember(const Backlog& backlog, std::int64_t first, std::int64_t last);
 
  private:
-  std::vector<int> places_for(std::int64_t first, std::int64_t last) const;
-  void remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last);
-
-  struct Pause {
+  struct Excerpt {
     Backlog sound;
+    Scene scene;
     float power;
   };
 
-  const Guide& guide_;
-  int channels_, block_samples_;
-  std::int64_t samples_each_;
-  std::vector<std::deque<Backlog>> kept_;  // by place, oldest first
-  std::vector<Pause> pauses_;
+  Excerpt cut(const Backlog& backlog, std::int64_t first, std::int64_t last) const;
+  void remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last);
+
+  const Scene& scene_;
+  int channels_;
+  std::int64_t moments_each_;
+  std::vector<std::deque<Excerpt>> solos_;  // by talker, oldest first
+  std::vector<Excerpt> pauses_;             // quietest first
 };
 
 }  // namespace mbica::detail

@@ -1,26 +1,30 @@
 #include "offline/outputs.hpp"
 
 #include "offline/requests.hpp"
-#include "talkers/turns.hpp"
+#include "scene/turns.hpp"
 
 namespace mbica::detail {
 namespace {
 
 constexpr int kStepsPerJob = 64;
+constexpr int kNobody = -1;
+constexpr float kHardlyHeard = 0.03f;  // of what the best microphone hears: 15 dB down
 
 int index_of(int value, const std::vector<int>& values) {
   const auto at = std::find(values.begin(), values.end(), value);
   return at == values.end() ? kNobody : static_cast<int>(at - values.begin());
 }
 
+bool has_outage(const Findings& findings, int channel) {
+  return std::any_of(findings.outages.begin(), findings.outages.end(),
+                     [&](const Outage& outage) { return outage.channel == channel; });
+}
+
 // A microphone that fails on the way comes last.
 std::vector<int> preferred_microphones(const Findings& findings, int first) {
   std::vector<int> all = with_role(findings.roles, Role::kMicrophone);
   std::stable_partition(all.begin(), all.end(), [&](int c) { return c == first; });
-  std::stable_partition(all.begin(), all.end(), [&](int c) {
-    return std::none_of(findings.outages.begin(), findings.outages.end(),
-                        [&](const Outage& outage) { return outage.channel == c; });
-  });
+  std::stable_partition(all.begin(), all.end(), [&](int c) { return !has_outage(findings, c); });
   return all;
 }
 
@@ -30,14 +34,15 @@ Outputs::Outputs(const Findings& findings, int sample_rate, const Options& optio
                  int first_microphone)
     : findings_(findings),
       sample_rate_(sample_rate),
-      step_samples_(block_samples(sample_rate) / kBlockFrames),
+      step_samples_(moment_samples(sample_rate) / kMomentFrames),
       automatic_(options.method == Method::kAuto),
+      numbered_(has_numbers(options)),
       preferred_(preferred_microphones(findings, first_microphone)),
       settings_(choose_method(options)) {
   for (const int c : with_role(findings.roles, Role::kIsolated)) choices_.push_back({c, true});
   settings_.sample_rate = sample_rate;
   isolated_ = count();
-  grow(std::max(count(), options.n_sources.value_or(0)));
+  grow(std::max(count(), options.n_sources.value_or(numbered_ ? findings.scene.talkers() : 0)));
 }
 
 void Outputs::grow(int outputs) {
@@ -54,26 +59,25 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
   std::vector<MicrophoneChoice> chosen(energies.rows(), {0, false});
   if (automatic_) {
     // Only a conversation has pauses to show the noise.
-    const Eigen::ArrayXd noise =
-        findings_.guide.places > 1 ? findings_.pause_powers(channels) : Eigen::ArrayXd();
+    const Eigen::ArrayXd noise = findings_.scene.talkers() > 1 && findings_.scene.has_turns()
+                                     ? findings_.pause_powers(channels)
+                                     : Eigen::ArrayXd();
     chosen = choose_microphones(energies(Eigen::seqN(0, energies.rows()), channels), noise);
   }
   for (MicrophoneChoice& choice : chosen) choice.microphone = channels[choice.microphone];
   return chosen;
 }
 
-// Returns (outputs x channels), and adds each output's steps to its record.
-Eigen::ArrayXXd Outputs::measure(const Separation& separation, const std::vector<Routing>& routings,
-                                 std::int64_t first, std::int64_t last, Workers& workers) {
+// Energies: ([channel][output] x steps).
+Eigen::ArrayXXf Outputs::measure(const Separation& separation, const std::vector<Routing>& routings,
+                                 std::int64_t first, std::int64_t last, Workers& workers) const {
   const Recording& recording = separation.recording();
   const Images& images = separation.images();
   const int steps = static_cast<int>(ceil_div<std::int64_t>(last - first, step_samples_));
-  for (auto& own : energies_) own.resize(steps_ + steps);
   // Against each channel's first level, so that segments compare and gains do not count.
   const Eigen::ArrayXd scales =
       (findings_.levels > 0).select(recording.levels / findings_.levels, 0).square();
-  std::vector<Eigen::ArrayXXd> sums(ceil_div(steps, kStepsPerJob),
-                                    Eigen::ArrayXXd::Zero(count(), recording.channels()));
+  Eigen::ArrayXXf by_step = Eigen::ArrayXXf::Zero(recording.channels() * count(), steps);
   workers.run(in_batches(steps, kStepsPerJob, [&](int step, int) {
     const std::int64_t start = first + std::int64_t{step} * step_samples_;
     const auto add = [&](int output, int channel, const float* row) {
@@ -82,8 +86,7 @@ Eigen::ArrayXXd Outputs::measure(const Separation& separation, const std::vector
           Eigen::ArrayXf::Map(row + start, std::min<std::int64_t>(step_samples_, last - start))
               .square()
               .sum();
-      sums[step / kStepsPerJob](output, channel) += energy;
-      energies_[output][steps_ + step] += static_cast<float>(energy);
+      by_step(channel * count() + output, step) += static_cast<float>(energy);
     };
     for (int n = 0; n < isolated_; ++n)
       add(n, choices_[n].microphone, recording.rows[choices_[n].microphone]);
@@ -93,11 +96,24 @@ Eigen::ArrayXXd Outputs::measure(const Separation& separation, const std::vector
       }
     }
   }));
-  steps_ += steps;
-  for (std::size_t job = 1; job < sums.size(); ++job) sums[0] += sums[job];
-  for (int n = 0; n < count(); ++n)
-    totals_[n] += (sums[0].row(n).transpose() * findings_.levels.square()).sum();
-  return sums[0];
+  return by_step;
+}
+
+void Outputs::record(const Eigen::ArrayXXf& by_step, const std::vector<Routing>& routings) {
+  const Eigen::ArrayXd units = findings_.levels.square();
+  for (const auto step : by_step.colwise()) {
+    const auto energies = Eigen::ArrayXXf::Map(step.data(), count(), units.size());
+    if (steps_++ % kMomentFrames == 0) kept_powers_.push_back(0);
+    for (int n = 0; n < count(); ++n) {
+      const double total = (energies.row(n).transpose().cast<double>() * units).sum();
+      const int microphone = routings[n].microphone;
+      energies_[n].push_back(energies.row(n).sum());
+      totals_[n] += total;
+      kept_powers_.back() += energies(n, microphone) / (kMomentFrames * step_samples_);
+      if (energies(n, microphone) < kHardlyHeard * energies.row(n).maxCoeff())
+        misplaced_energy_ += total;
+    }
+  }
 }
 
 std::vector<Routing> Outputs::add(const Separation& separation, const std::vector<int>& talkers,
@@ -114,7 +130,9 @@ std::vector<Routing> Outputs::add(const Separation& separation, const std::vecto
   for (std::size_t part = 0; part < talkers.size(); ++part)
     routings[isolated_ + talkers[part]].parts.push_back(static_cast<int>(part));
 
-  const Eigen::ArrayXXd energies = measure(separation, routings, first, last, workers);
+  const Eigen::ArrayXXf by_step = measure(separation, routings, first, last, workers);
+  const Eigen::ArrayXXd energies =
+      by_step.cast<double>().rowwise().sum().reshaped(count(), Eigen::AutoSize);
   std::vector<int> working;
   for (const int c : preferred_) {
     if (index_of(c, separation.recording().usable()) != kNobody) working.push_back(c);
@@ -126,9 +144,12 @@ std::vector<Routing> Outputs::add(const Separation& separation, const std::vecto
     int& microphone = choices_[n].microphone;
     if (microphone == kNobody && !routings[n].parts.empty()) choices_[n] = best_now[n - isolated_];
     routings[n].isolated = n < isolated_;
-    const bool works = routings[n].isolated || index_of(microphone, working) != kNobody;
+    // A host's own may be merely silent here, and then so are they.
+    const bool works = routings[n].isolated || index_of(microphone, working) != kNobody ||
+                       (choices_[n].own && !has_outage(findings_, microphone));
     routings[n].microphone = works ? microphone : best_now[n - isolated_].microphone;
   }
+  record(by_step, routings);
   if (!talkers.empty()) keep_filters(separation, routings);
   return routings;
 }
@@ -139,8 +160,8 @@ void Outputs::keep_filters(const Separation& separation, const std::vector<Routi
   const std::vector<int>& usable = recording.usable();
   settings_ = separation.plan().settings;
   for (int n = isolated_; n < count(); ++n) {
-    if (routings[n].parts.empty()) continue;
     const int microphone = routings[n].microphone;
+    if (routings[n].parts.empty() || index_of(microphone, usable) == kNobody) continue;
     filters_[n].setZero(settings_.window_length / 2 + 1, recording.channels());
     for (int u = 0; u < static_cast<int>(usable.size()); ++u) {
       auto gains = filters_[n].col(usable[u]);
@@ -152,10 +173,21 @@ void Outputs::keep_filters(const Separation& separation, const std::vector<Routi
   }
 }
 
-std::vector<int> Outputs::order() const { return order_sources(totals_, choices_); }
+std::vector<int> Outputs::order() const {
+  return numbered_ ? count_up(count()) : order_sources(totals_, choices_);
+}
+
+Eigen::ArrayXXf Outputs::powers() const {
+  Eigen::ArrayXXf found(steps_ / kMomentFrames, count());
+  int column = 0;
+  for (const int n : order())
+    found.col(column++) =
+        Eigen::ArrayXXf::Map(energies_[n].data(), kMomentFrames, found.rows()).colwise().sum();
+  return found;
+}
 
 Summary Outputs::summarise() const {
-  Summary summary{settings_, {}, {}, {}, {}};
+  Summary summary{settings_, {}, {}, {}, {}, {}};
   Settings& settings = summary.settings;
   settings.n_sources = count();
   settings.channels.clear();

@@ -4,7 +4,7 @@
 #include "mbica/separate.hpp"
 #include "offline/separation.hpp"
 #include "offline/survey.hpp"
-#include "talkers/microphones.hpp"
+#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 
@@ -28,10 +28,18 @@ class Outputs {
   std::vector<int> order() const;
   // All but the notes.
   Summary summarise() const;
+  // What the images hold and the sources lack, since their microphones hardly hear it. It is in
+  // the caller's units, and summed over the channels.
+  double misplaced_energy() const { return misplaced_energy_; }
+  // (moments x sources), in the caller's order.
+  Eigen::ArrayXXf powers() const;
+  // By moment: the power of all sources at their microphones, against the findings' levels.
+  const std::vector<float>& kept_powers() const { return kept_powers_; }
 
  private:
-  Eigen::ArrayXXd measure(const Separation& separation, const std::vector<Routing>& routings,
-                          std::int64_t first, std::int64_t last, Workers& workers);
+  Eigen::ArrayXXf measure(const Separation& separation, const std::vector<Routing>& routings,
+                          std::int64_t first, std::int64_t last, Workers& workers) const;
+  void record(const Eigen::ArrayXXf& by_step, const std::vector<Routing>& routings);
   std::vector<MicrophoneChoice> choose(const Eigen::ArrayXXd& energies,
                                        const std::vector<int>& channels) const;
   void grow(int outputs);
@@ -39,13 +47,15 @@ class Outputs {
 
   const Findings& findings_;
   int sample_rate_, step_samples_, isolated_;
-  bool automatic_;
+  bool automatic_, numbered_;
   std::vector<int> preferred_;  // microphones, the first choice first
   Settings settings_;
   std::vector<MicrophoneChoice> choices_;     // by output; kNobody until it is first heard
   std::vector<std::vector<float>> energies_;  // by output and step
   std::vector<double> totals_;                // by output, in the caller's units
   std::vector<Eigen::ArrayXXcf> filters_;     // by output: (bins x channels)
+  std::vector<float> kept_powers_;
+  double misplaced_energy_ = 0;
   std::size_t steps_ = 0;
 };
 

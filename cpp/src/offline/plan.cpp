@@ -14,10 +14,7 @@ namespace {
 constexpr double kPaperWindowSeconds = 0.128;
 constexpr double kLongestWindowSeconds = 1;
 // Of the full-rank model. It needs few sources at each point, which shorter windows give.
-constexpr double kGuidedSeconds = 0.4, kCrowdSeconds = 0.192;
-constexpr double kSureSeconds = 15;
-// Below this many frames for each source, lateral bins add more in data than they cost in blur.
-constexpr std::size_t kScarceFrames = 10;
+constexpr double kMovingSeconds = 0.256, kStillSeconds = 0.4, kCrowdSeconds = 0.192;
 // With this many frames for each source, every second one tells as much as all of them.
 constexpr std::size_t kPlentyOfFrames = 48;
 
@@ -39,6 +36,13 @@ int best_window(const Analysis& analysis, int sources) {
   return coarse_fft_length(analysis.sample_rate * std::min(std::max(best, kProbeSeconds), longest));
 }
 
+// More microphones need more frames, and those who move need them from nearer by.
+double guided_window_s(const Analysis& analysis) {
+  const double channels = std::min<double>(analysis.channels.size(), kMostSpatialChannels);
+  return (kMovingSeconds + analysis.scene.stillness * (kStillSeconds - kMovingSeconds)) *
+         std::sqrt(2 / channels);
+}
+
 int choose_window(const Analysis& analysis, const Options& options, const Plan& plan) {
   if (options.window_length) return *options.window_length;
   if (options.method != Method::kAuto)
@@ -46,7 +50,7 @@ int choose_window(const Analysis& analysis, const Options& options, const Plan& 
   int length = best_window(analysis, plan.settings.n_sources);
   if (is_full_rank(plan)) {
     const double longest = seconds_of_sound(analysis) / (2.0 * plan.settings.n_sources);
-    length = fft_length(std::min(plan.guided ? kGuidedSeconds : kCrowdSeconds, longest) *
+    length = fft_length(std::min(plan.guided ? guided_window_s(analysis) : kCrowdSeconds, longest) *
                         analysis.sample_rate);
   }
   if (const auto hop = options.hop_length) {
@@ -55,7 +59,7 @@ int choose_window(const Analysis& analysis, const Options& options, const Plan& 
   return std::clamp(length, kMinWindowLength, kMaxWindowLength);
 }
 
-Pass demixing_pass(const Analysis& analysis, const Options& options, Settings& settings) {
+Pass demixing_pass(const Analysis& analysis, const Options& options, const Settings& settings) {
   const int length = settings.window_length, hop = settings.hop_length;
   // With less overlap, the inverse would amplify whatever a filter moves to a frame's ends.
   const int safe_hop = std::min(hop, length / 2);
@@ -66,8 +70,6 @@ Pass demixing_pass(const Analysis& analysis, const Options& options, Settings& s
   Pass pass{StageKind::kDemixing, settings.window, length, safe_hop,
             calm_frames(analysis.gate, length, hop)};
   const std::size_t frames = pass.observed.size();
-  if (!options.lateral_bins && frames < kScarceFrames * settings.n_sources)
-    settings.lateral_bins = 1;
   if (!options.hop_length) {
     pass.hop = 2 * hop;  // sine windows add up at half overlap already
     if (frames > kPlentyOfFrames * settings.n_sources) pass.observed = every(pass.observed, 2);
@@ -81,38 +83,30 @@ Pass whole_pass(StageKind stage, const Analysis& analysis, double seconds, int h
           all_frames(length, length / hops, analysis.gate.samples())};
 }
 
-// Turns that lead astray cost much, so they guide only where ICA cannot do as well: past the
-// microphones, or among talkers who have been heard for long enough to be sure.
-bool should_guide(const Analysis& analysis, const Options& options) {
-  const int places = analysis.guide.places, channels = static_cast<int>(analysis.channels.size());
-  if (analysis.guide_binds) return true;
-  if (places < 2 || options.linear || analysis.has_background) return false;
-  const bool sure = seconds_of_sound(analysis) >= kSureSeconds;
-  const int sources = std::max(places, options.n_sources.value_or(0));
-  if (sources > places) return sure && sources > channels;
-  return places > channels || sure;
-}
-
-// ICA takes all the outputs that it can have, and the count is decided afterwards.
+// Turns guide the full-rank model. Without turns, ICA takes all the outputs that it can have,
+// and keeps one for each talker.
 void choose_count(const Analysis& analysis, const Options& options, Plan& plan) {
   const int channels = static_cast<int>(analysis.channels.size());
   int& outputs = plan.settings.n_sources;
   if (options.method != Method::kAuto) {
     outputs = one_per_channel_unless(options.n_sources, channels);
     plan.count = {outputs, outputs};
-  } else if ((plan.guided = should_guide(analysis, options))) {
-    outputs = std::min(kMaxSources, std::max(analysis.guide.places, options.n_sources.value_or(1)));
-    plan.count = {outputs, outputs};
-  } else {
-    const bool sure = seconds_of_sound(analysis) >= kSureSeconds;
-    const int heard =
-        std::clamp(sure ? analysis.guide.places : 1, 1, std::min(channels, kMaxSources));
-    plan.count = {options.n_sources.value_or(heard), options.n_sources.value_or(kMaxSources)};
-    require(!options.linear || plan.count.least <= channels, Cause::kTooFewChannels,
-            "{linear} needs a microphone for each source, but {n_sources} is ", plan.count.least,
-            " and ", channels, " channels are usable");
-    outputs = std::max(plan.count.least, std::min(channels, kMaxSources));
+    return;
   }
+  const int talkers = analysis.scene.talkers();
+  const int blind_outputs = std::min(channels, kMaxSources),
+            least =
+                options.n_sources.value_or(options.linear ? std::min(talkers, channels) : talkers);
+  require(!options.linear || least <= channels, Cause::kTooFewChannels,
+          "{linear} needs a microphone for each source, but {n_sources} is ", least, " and ",
+          channels, " channels are usable");
+  plan.guided = !options.linear &&
+                (analysis.scene.has_turns() ||
+                 (least > channels && analysis.scene.crowded_share() < 0.5f) || channels == 1) &&
+                least == talkers;
+  outputs = plan.guided ? least : std::max(least, blind_outputs);
+  // ICA can show a talker who never leads a crowd for a whole moment.
+  plan.count = {least, options.n_sources.value_or(outputs), analysis.scene.crowded_share()};
 }
 
 }  // namespace
@@ -146,8 +140,6 @@ Plan make_plan(const Analysis& analysis, const Options& options) {
   if (automatic && !options.linear) {
     plan.passes.push_back(whole_pass(StageKind::kWiener, analysis, kWienerSeconds, 2));
     settings.wiener_length = plan.passes.back().length;
-    if (analysis.guide.places > 1)
-      plan.passes.push_back(whole_pass(StageKind::kTurnGate, analysis, kWienerSeconds, 2));
   }
   return plan;
 }

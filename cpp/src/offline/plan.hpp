@@ -2,7 +2,7 @@
 
 #include "input/frames.hpp"
 #include "methods/demixing.hpp"
-#include "talkers/guide.hpp"
+#include "scene/scene.hpp"
 
 namespace mbica::detail {
 
@@ -12,12 +12,10 @@ struct Analysis {
   std::vector<int> channels;  // the usable ones
   Gate gate;
   double reverberation = 0;  // as measure_reverberation() gives it
-  Guide guide{};
-  bool guide_binds = false;  // the sources must be its places, as in one segment of a conversation
-  bool has_background = false;  // a source never has the floor, like a radio behind the talk
+  Scene scene{};
 };
 
-enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener, kTurnGate };
+enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener };
 
 // A stage, and the STFT that it runs in.
 struct Pass {
@@ -32,7 +30,7 @@ struct Plan {
   Settings settings;  // n_sources counts the outputs that are estimated
   CountRange count;   // how many of them are kept
   std::vector<Pass> passes;
-  bool guided = false;  // the sources are the places of the guide
+  bool guided = false;  // the sources are the talkers of the scene, in its order
 };
 
 // Decides how to separate. It reads no samples, and refuses a recording too short for its window.

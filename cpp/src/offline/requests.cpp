@@ -4,6 +4,7 @@
 
 #include "base/buffer.hpp"
 #include "base/refusals.hpp"
+#include "scene/memory.hpp"
 
 namespace mbica::detail {
 
@@ -29,6 +30,22 @@ void check_options(const Options& options) {
   const std::set<int> distinct(options.channels.begin(), options.channels.end());
   require(distinct.size() != 1, Cause::kOption, "{channels} must name at least two microphones");
   choose_method(options);
+  for (const auto& [source, start_s, end_s] : options.turns) {
+    check_range("a source in {turns}", source, 0, options.n_sources.value_or(kMaxSources) - 1);
+    require(std::isfinite(start_s) && start_s <= end_s, Cause::kOption,
+            "one of the {turns} runs from ", start_s, " to ", end_s, " s");
+  }
+  require(options.method == Method::kAuto || !has_numbers(options), Cause::kOption,
+          "{turns} and {talkers} need the method auto");
+  require(options.turns.empty() || !options.talkers, Cause::kOption,
+          "{turns} and {talkers} both number the sources; give one");
+  require(options.shadows.empty() || !options.dereverb, Cause::kOption,
+          "{shadows} cannot follow {dereverb}");
+  if (options.talkers) {
+    check_talkers(*options.talkers, static_cast<int>(options.talkers->levels.size()));
+    require(options.n_sources.value_or(kMaxSources) >= options.talkers->count, Cause::kOption,
+            "{n_sources} is less than the ", options.talkers->count, " {talkers} that are known");
+  }
 }
 
 void check_format(int channels, int sample_rate, const Options& options) {
@@ -39,6 +56,7 @@ void check_format(int channels, int sample_rate, const Options& options) {
     require(0 <= channel && channel < channels, Cause::kOption,
             "{channels} names one that the recording does not have: it has ", channels);
   }
+  if (options.talkers) check_talkers(*options.talkers, channels);
   if (options.n_sources && options.method != Method::kAuto)
     one_per_channel_unless(options.n_sources, channels);
 }

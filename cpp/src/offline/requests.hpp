@@ -7,6 +7,11 @@ namespace mbica::detail {
 
 constexpr double kLeastSoundSeconds = 0.1;
 
+// Whether the caller has said which number each talker gets.
+inline bool has_numbers(const Options& options) {
+  return !options.turns.empty() || options.talkers;
+}
+
 void check_options(const Options& options);
 void check_format(int channels, int sample_rate, const Options& options);
 

@@ -2,8 +2,10 @@
 
 #include <sstream>
 
+#include "base/assignment.hpp"
 #include "base/refusals.hpp"
-#include "talkers/moves.hpp"
+#include "offline/requests.hpp"
+#include "scene/moves.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -28,57 +30,76 @@ std::int64_t longest_segment(int sample_rate, int channels, int sources) {
                                     std::min(fitting, kLongestSeconds * sample_rate) / block));
 }
 
-Segmenter::Segmenter(const Findings& findings, int sample_rate, const Options& options,
-                     Workers& workers)
+Segmenter::Segmenter(const Findings& findings, const Feeds& feeds, int sample_rate,
+                     const Options& options, Workers& workers)
     : findings_(findings),
+      feeds_(feeds),
       sample_rate_(sample_rate),
       block_samples_(block_samples(sample_rate)),
       options_(options),
       workers_(workers),
-      conversation_(findings.guide.places >= 2 && !options.linear),
+      conversation_(findings.scene.has_turns() && !options.linear),
       backlog_(static_cast<int>(findings.roles.size())) {
   const int channels = static_cast<int>(findings.roles.size());
   if (options.n_sources)
     *options_.n_sources -= static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
   // ICA holds the images of two passes at once.
-  const int sources = conversation_ ? count_talkers(findings.guide)
+  const int sources = conversation_ ? findings.scene.talkers()
                                     : std::max(2 * channels, options.n_sources.value_or(0));
   const std::int64_t room = longest_segment(sample_rate, channels, sources);
   const auto for_excerpts = static_cast<std::int64_t>(conversation_ ? kExcerptShare * room : 0);
   const std::int64_t blocks =
       std::min<double>(kUsualSeconds * sample_rate, (room - for_excerpts) / 1.25) / block_samples_;
   usual_samples_ = blocks * block_samples_;
-  if (conversation_) excerpts_.emplace(findings.guide, channels, block_samples_, for_excerpts);
+  if (conversation_) excerpts_.emplace(findings.scene, channels, for_excerpts);
+}
+
+std::vector<Outage> Segmenter::outages_during(std::int64_t start, std::int64_t end) const {
+  std::vector<Outage> outages;
+  std::copy_if(findings_.outages.begin(), findings_.outages.end(), std::back_inserter(outages),
+               [&](const Outage& outage) { return outage.overlaps(start, end, block_samples_); });
+  return outages;
 }
 
 std::vector<Role> Segmenter::roles_in(std::int64_t start, std::int64_t end) const {
   std::vector<Role> roles = findings_.roles;
   // Each segment finds a duplicate's source anew.
   std::replace(roles.begin(), roles.end(), Role::kDuplicate, Role::kMicrophone);
-  for (const Outage& outage : findings_.outages) {
-    if (outage.overlaps(start, end, block_samples_)) roles[outage.channel] = Role::kDead;
-  }
+  for (const Outage& outage : outages_during(start, end)) roles[outage.channel] = Role::kDead;
   return roles;
 }
 
 bool Segmenter::fits_whole(const Recording& recording) const {
   if (!findings_.outages.empty()) return false;
   if (conversation_) {
-    return findings_.guide.places <= kMaxSources &&
-           findings_.guide.places == count_talkers(findings_.guide) &&
-           recording.samples() <=
-               longest_segment(sample_rate_, recording.channels(), findings_.guide.places) * 5 / 4;
+    return recording.samples() <=
+           longest_segment(sample_rate_, recording.channels(), findings_.scene.talkers()) * 5 / 4;
   }
   return !find_move(recording.rows_of(recording.usable()), recording.samples(), sample_rate_,
                     workers_);
 }
 
 Segment Segmenter::whole(Recording recording) const {
-  Segment segment{
-      std::make_unique<Separation>(std::move(recording), workers_), 0, findings_.samples, 0, {}};
+  Segment segment{std::make_unique<Separation>(std::move(recording), workers_),
+                  0,
+                  findings_.samples,
+                  0,
+                  count_up(findings_.scene.talkers()),
+                  {}};
   if (segment.separation->recording().usable().empty()) return segment;
-  segment.separation->prepare(sample_rate_, options_, findings_.guide, false);
+  prepare(segment, findings_.scene.part(0, findings_.samples));
   return segment;
+}
+
+// Where the scene has talkers who say nothing, the filters are only for those who do.
+void Segmenter::prepare(Segment& segment, Scene scene) const {
+  Options options = options_;
+  if (has_numbers(options) || (conversation_ && segment.end - segment.start < findings_.samples)) {
+    segment.talkers = scene.speaking();
+    scene = scene.of(segment.talkers);
+    options.n_sources = scene.talkers();
+  }
+  segment.separation->prepare(sample_rate_, options, std::move(scene));
 }
 
 // The usual length, or all that is left if that is little more, unless something changes before.
@@ -119,32 +140,32 @@ std::optional<Segment> Segmenter::next() {
   if (excerpts_) guided = excerpts_->compose(backlog_, first, last);
   const Input sound =
       guided ? guided->sound.view(0, guided->sound.end()) : backlog_.view(first, last);
-  Segment segment{std::make_unique<Separation>(condition(sound, sample_rate_, roles_in(start, end),
-                                                         Sharing::kAssumed, workers_),
-                                               workers_),
+  Recording recording =
+      condition(sound, sample_rate_, roles_in(start, end), Sharing::kAssumed, workers_);
+  feeds_.subtract(recording);
+  Segment segment{std::make_unique<Separation>(std::move(recording), workers_),
                   start,
                   end,
                   (guided ? guided->lead : 0) + start - first,
+                  count_up(findings_.scene.talkers()),
                   {}};
+  segment.context = start - first;
+  const std::vector<Outage> outages = outages_during(start, end);
+  const auto lasts_to_the_end = [&](const Outage& outage) {
+    return outage.end * block_samples_ >= findings_.samples;
+  };
   // Sound from while a microphone is out would mislead once it is back.
-  const bool lacks_one =
-      std::any_of(findings_.outages.begin(), findings_.outages.end(), [&](const Outage& outage) {
-        return outage.overlaps(start, end, block_samples_) &&
-               outage.end * block_samples_ < findings_.samples;
-      });
-  if (excerpts_ && !lacks_one) excerpts_->remember(backlog_, start, end);
+  if (excerpts_ && std::all_of(outages.begin(), outages.end(), lasts_to_the_end))
+    excerpts_->remember(backlog_, start, end);
   backlog_.drop_before(end - context);
 
   const std::size_t usable = segment.separation->recording().usable().size();
   if (usable == 0) return segment;
   try {
-    require(usable >= 2 || findings_.nearly_mono, Cause::kTooFewChannels,
-            "only one microphone works");
-    Options options = options_;
-    // A guide has the count already.
-    const bool binds = guided && guided->guide.places > 0;
-    if (binds) options.n_sources = 1;
-    segment.separation->prepare(sample_rate_, options, binds ? guided->guide : Guide{}, binds);
+    // Without an outage the others are only silent, as a guest's is while the host speaks.
+    require(usable >= 2 || findings_.nearly_mono || (guided && outages.empty()),
+            Cause::kTooFewChannels, "only one microphone works");
+    prepare(segment, guided ? guided->scene : findings_.scene.part(first, last));
   } catch (const Refusal& refusal) {
     if (refusal.kind() != Cause::kTooShort && refusal.kind() != Cause::kTooFewChannels) throw;
     std::ostringstream message;

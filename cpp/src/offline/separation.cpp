@@ -1,10 +1,9 @@
 #include "offline/separation.hpp"
 
+#include "dsp/stft.hpp"
 #include "methods/full_rank.hpp"
-#include "methods/turn_gate.hpp"
 #include "methods/wiener.hpp"
 #include "methods/wpe.hpp"
-#include "offline/background.hpp"
 #include "offline/requests.hpp"
 #include "offline/reverberation.hpp"
 
@@ -14,6 +13,35 @@ namespace {
 // Nobody hears below this, and the microphones cannot tell whose it is. Only turns can.
 constexpr double kRumbleHz = 20;
 
+// What the next pass takes in.
+Signals inputs_from(const Signals& mixture, const Images& images) {
+  if (images.sources == 0) return mixture;
+  Signals signals;
+  for (int row = 0; row < images.parts() * images.channels; ++row)
+    signals.push_back(images.rows[row]);
+  return signals;
+}
+
+Images make_images(StageOutputs made, int channels, std::int64_t samples) {
+  Images images{made.sources, channels, made.leaves_residual, {}};
+  images.rows = Rows<float>(images.parts() * channels, samples);
+  return images;
+}
+
+void fill_residual(const Signals& mixture, Images& images, Workers& workers) {
+  if (!images.has_residual) return;
+  for_chunks(images.rows.length(), workers, [&](Chunk chunk) {
+    const auto at = [&](auto* row) {
+      return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
+    };
+    for (int m = 0; m < images.channels; ++m) {
+      auto residual = at(images.rows[images.sources * images.channels + m]);
+      residual = at(mixture[m]);
+      for (int n = 0; n < images.sources; ++n) residual -= at(images.row(n, m));
+    }
+  });
+}
+
 }  // namespace
 
 Separation::Separation(Recording recording, Workers& workers)
@@ -21,22 +49,15 @@ Separation::Separation(Recording recording, Workers& workers)
       recording_(std::move(recording)),
       mixture_(recording_.rows_of(recording_.usable())) {}
 
-void Separation::prepare(int sample_rate, const Options& options, Guide guide, bool guide_binds) {
+void Separation::prepare(int sample_rate, const Options& options, Scene scene) {
   require_sound(recording_.gate.sounding_samples(), sample_rate, kLeastSoundSeconds * sample_rate,
                 "use a longer clip");
-  analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(guide), guide_binds};
+  analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(scene)};
   if (options.method == Method::kAuto) {
     mend_clipping(recording_, sample_rate, workers_);
     analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
   }
   plan_ = make_plan(analysis_, options);
-  const int places = analysis_.guide.places;
-  const bool could_miss = plan_.guided && !guide_binds && !options.n_sources &&
-                          places < static_cast<int>(mixture_.size());
-  if (could_miss && has_background(mixture_, analysis_, options, workers_)) {
-    analysis_.has_background = true;
-    plan_ = make_plan(analysis_, options);
-  }
 }
 
 Stage& Separation::begin(const Pass& pass) {
@@ -54,16 +75,11 @@ Stage& Separation::begin(const Pass& pass) {
     case StageKind::kFullRank:
       stage_ =
           std::make_unique<FullRank>(plan_.settings, pass.hop, pass.observed,
-                                     plan_.guided ? guide() : Guide{}, workers_.count(), filters_);
-      break;
-    case StageKind::kTurnGate:
-      stage_ = std::make_unique<TurnGate>(analysis_.sample_rate, pass.length, pass.hop,
-                                          images_.sources, channels, slots);
+                                     plan_.guided ? scene() : Scene{}, workers_.count(), filters_);
       break;
     case StageKind::kWiener:
-      const int rumble_bins = guide().places > 1 || !images_.has_residual
-                                  ? 0
-                                  : 1 + static_cast<int>(kRumbleHz * kWienerSeconds);
+      const int rumble_bins =
+          !images_.has_residual ? 0 : 1 + static_cast<int>(kRumbleHz * kWienerSeconds);
       stage_ = std::make_unique<Wiener>(
           Wiener::Timing::kWhole, bins, StageOutputs{images_.sources, images_.has_residual},
           channels, Wiener::Room{static_cast<float>(analysis_.reverberation), rumble_bins}, slots,
@@ -73,22 +89,35 @@ Stage& Separation::begin(const Pass& pass) {
   return *stage_;
 }
 
-Signals Separation::inputs() const {
-  if (images_.sources == 0) return mixture_;
-  Signals signals;
-  for (int row = 0; row < images_.parts() * images_.channels; ++row)
-    signals.push_back(images_.rows[row]);
-  return signals;
-}
+Signals Separation::inputs() const { return inputs_from(mixture_, images_); }
 
 Rows<float>& Separation::outputs(StageOutputs made) {
-  next_images_ = {made.sources, static_cast<int>(mixture_.size()), made.leaves_residual, {}};
-  next_images_.rows =
-      Rows<float>(next_images_.parts() * next_images_.channels, recording_.samples());
+  next_images_ = make_images(made, static_cast<int>(mixture_.size()), recording_.samples());
   return next_images_.rows;
 }
 
+void Separation::set_matrices(Matrices matrices) {
+  stage_ = std::make_unique<Demixing>(std::move(matrices), filters_);
+}
+
+void Separation::filter_shadow(const Pass& pass, Shadow& shadow) {
+  const Signals own = shadow.recording.rows_of(recording_.usable());
+  Signals signals = inputs();
+  const int rows = static_cast<int>(signals.size());
+  for (const float* row : inputs_from(own, shadow.images)) signals.push_back(row);
+  Images images = make_images({next_images_.sources, next_images_.has_residual},
+                              next_images_.channels, recording_.samples());
+  const auto apply = [&](int index, Frame both, OutputFrame out, int worker) {
+    stage_->apply_as_to(index, both, {both[rows], both.stride}, out, worker);
+  };
+  Stft(signals, recording_.samples(), pass.window, pass.length, pass.hop, workers_)
+      .filter(apply, images.sources * images.channels, images.rows);
+  fill_residual(own, images, workers_);
+  shadow.images = std::move(images);
+}
+
 void Separation::end(const Pass& pass) {
+  for (Shadow& shadow : shadows_) filter_shadow(pass, shadow);
   stage_.reset();
   if (pass.stage == StageKind::kDereverberation) {
     dry_ = std::move(next_images_.rows);
@@ -96,17 +125,7 @@ void Separation::end(const Pass& pass) {
     return;
   }
   images_ = std::move(next_images_);
-  if (!images_.has_residual) return;
-  for_chunks(recording_.samples(), workers_, [&](Chunk chunk) {
-    const auto at = [&](auto* row) {
-      return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
-    };
-    for (int m = 0; m < images_.channels; ++m) {
-      auto residual = at(images_.rows[images_.sources * images_.channels + m]);
-      residual = at(mixture_[m]);
-      for (int n = 0; n < images_.sources; ++n) residual -= at(images_.row(n, m));
-    }
-  });
+  fill_residual(mixture_, images_, workers_);
 }
 
 }  // namespace mbica::detail

@@ -6,6 +6,12 @@
 
 namespace mbica::detail {
 
+// Another sound, which goes through the recording's filters.
+struct Shadow {
+  Recording recording;
+  Images images;
+};
+
 // One conditioned stretch of a recording, which `prepare` analyses and plans. A driver
 // then takes it through each pass with an STFT of its own:
 //
@@ -14,11 +20,11 @@ class Separation {
  public:
   // Until it is prepared, it has no passes, and so no sources.
   Separation(Recording recording, Workers& workers);
-  void prepare(int sample_rate, const Options& options, Guide guide, bool guide_binds);
+  void prepare(int sample_rate, const Options& options, Scene scene);
 
   const Recording& recording() const { return recording_; }
   const Plan& plan() const { return plan_; }
-  const Guide& guide() const { return analysis_.guide; }
+  const Scene& scene() const { return analysis_.scene; }
   IcaTuning tuning;
 
   Stage& begin(const Pass& pass);
@@ -27,15 +33,19 @@ class Separation {
   Rows<float>& outputs(StageOutputs made);
   void end(const Pass& pass);
   // For a driver that finds them with a stage of its own.
-  void set_matrices(Matrices matrices) {
-    filters_ = as_filters(std::make_shared<SharedOutputs>(one_each(std::move(matrices))));
-  }
+  void set_matrices(Matrices matrices);
+
+  // Before the passes.
+  void add_shadow(Recording shadow) { shadows_.push_back({std::move(shadow), {}}); }
 
   // After the last pass.
   const Images& images() const { return images_; }
+  const std::vector<Shadow>& shadows() const { return shadows_; }
   const LinearFilters& filters() const { return filters_; }
 
  private:
+  void filter_shadow(const Pass& pass, Shadow& shadow);
+
   Workers& workers_;
   Recording recording_;
   Analysis analysis_;
@@ -44,6 +54,7 @@ class Separation {
   Rows<float> dry_;
   std::unique_ptr<Stage> stage_;
   Images images_, next_images_;
+  std::vector<Shadow> shadows_;
   LinearFilters filters_;
 };
 

@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "base/refusals.hpp"
+#include "offline/identity.hpp"
+#include "offline/omissions.hpp"
 #include "offline/requests.hpp"
+#include "offline/shadows.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -36,7 +39,8 @@ Session::Session(int channels, int sample_rate, Options options, Delivery delive
       sample_rate_(sample_rate),
       options_(std::move(options)),
       delivery_(delivery),
-      workers_(workers) {
+      workers_(workers),
+      feeds_(sample_rate) {
   check_format(channels, sample_rate, options_);
   chosen_ = chosen_roles(channels, options_);
   batch_samples_ = longest_segment(sample_rate, channels, channels);
@@ -47,6 +51,10 @@ Session::Session(int channels, int sample_rate, Options options, Delivery delive
 template <class Sample>
 void Session::survey_batch(AudioView<const Sample> batch, bool whole) {
   Recording recording = condition(batch, sample_rate_, chosen_, Sharing::kMeasured, workers_);
+  if (options_.method == Method::kAuto && !options_.linear) {
+    feeds_.learn(recording);
+    feeds_.subtract(recording);
+  }
   survey_->add(recording, workers_);
   if (whole) kept_ = std::move(recording);
 }
@@ -94,10 +102,8 @@ void Session::check_findings() {
             microphones = count(Role::kMicrophone);
   const bool automatic = options_.method == Method::kAuto;
   const bool fits =
-      options_.n_sources
-          ? left >= 0 && (left > 0) == (microphones > 0)
-          : left >= std::max(microphones, static_cast<int>(findings_.guide.talkers.size()));
-  if (count(Role::kIsolated) > 0 && (!automatic || !fits)) {
+      options_.n_sources ? left >= 0 && (left > 0) == (microphones > 0) : left >= microphones;
+  if (count(Role::kIsolated) > 0 && (!automatic || !fits || has_numbers(options_))) {
     std::replace(roles.begin(), roles.end(), Role::kIsolated, Role::kMicrophone);
     if (kept_) kept_->choice = with_isolated_as_microphones(kept_->choice);
   }
@@ -119,43 +125,61 @@ void Session::check_findings() {
 
 void Session::conclude() {
   findings_ = survey_->conclude();
-  survey_.reset();
   unsurveyed_.reset();
   check_findings();
-  segmenter_.emplace(findings_, sample_rate_, options_, workers_);
+  for (const Input& shadow : options_.shadows) {
+    require(!shadow.is_null() && shadow.channels() == channels_ &&
+                static_cast<std::int64_t>(shadow.samples()) == findings_.samples,
+            Cause::kFormat, "each of the {shadows} must have the shape of the mixture");
+  }
+  if (options_.method == Method::kAuto) survey_->find_talkers(findings_);
+  segmenter_.emplace(findings_, feeds_, sample_rate_, options_, workers_);
   outputs_.emplace(findings_, sample_rate_, options_, delivery_.first_microphone);
-  roster_.emplace(sample_rate_, direction_channels(with_role(findings_.roles, Role::kMicrophone)));
   const bool one_filter = options_.method != Method::kAuto || options_.linear;
   if (kept_ && (one_filter || segmenter_->fits_whole(*kept_)))
     segment_ = segmenter_->whole(std::move(*kept_));
   kept_.reset();
+  add_shadows();
+}
+
+void Session::set_shadows(std::vector<Input> shadows) {
+  options_.shadows = std::move(shadows);
+  check_options(options_);
+}
+
+void Session::add_shadows() {
+  if (!segment_) return;
+  Separation& separation = *segment_->separation;
+  const std::int64_t last = segment_->start - segment_->offset + separation.recording().samples(),
+                     first = segment_->start - segment_->context;
+  for (const Input& shadow : options_.shadows) {
+    Recording conditioned =
+        condition_like(separation.recording(), shadow.part(first, last - first));
+    feeds_.subtract(conditioned);
+    separation.add_shadow(std::move(conditioned));
+  }
 }
 
 Separation* Session::next() {
-  if (!segment_) segment_ = segmenter_->next();
-  return segment_ ? segment_->separation.get() : nullptr;
-}
-
-std::vector<int> Session::find_talkers(const Separation& separation) {
-  const Images& images = separation.images();
-  std::vector<int> talkers = count_up(images.sources);
-  if (separation.plan().guided) {
-    const std::vector<int>& known = separation.guide().talkers;
-    std::copy(known.begin(), known.end(), talkers.begin());
-  } else if (!is_whole() && images.sources > 0 && !segmenter_->is_conversation()) {
-    const Recording& recording = separation.recording();
-    talkers =
-        roster_->match(images, recording.usable(), recording.levels / findings_.levels, workers_);
+  if (!segment_) {
+    segment_ = segmenter_->next();
+    add_shadows();
   }
-  return talkers;
+  return segment_ ? segment_->separation.get() : nullptr;
 }
 
 Session::Piece Session::settle() {
   const Separation& separation = *segment_->separation;
   const std::int64_t samples = segment_->end - segment_->start;
   if (segment_->note) notes_.push_back(*segment_->note);
-  routings_ = outputs_->add(separation, find_talkers(separation), segment_->offset,
-                            segment_->offset + samples, workers_);
+  const std::vector<int> talkers = identify(*segment_, findings_.scene.talkers(), workers_);
+  if (delivery_.tracks) {
+    tracks_.emplace(separation, talkers, find_bleed(findings_), options_.denoise, sample_rate_,
+                    workers_);
+    return {0, samples};
+  }
+  routings_ =
+      outputs_->add(separation, talkers, segment_->offset, segment_->offset + samples, workers_);
   if ((in_order_ = is_whole())) {
     const std::vector<Routing> found = std::exchange(routings_, {});
     for (const int n : outputs_->order()) routings_.push_back(found[n]);
@@ -177,20 +201,33 @@ void Session::cross_fade(const Destination& to) const {
              (1 - rising).transpose();
     }
   };
-  blend(to.images, outputs_->count(), channels_, fading_.images);
-  blend(to.sources, outputs_->count(), 1, fading_.source_data);
+  blend(to.images, sources(), channels_, fading_.images);
+  blend(to.sources, sources(), 1, fading_.source_data);
+  for (std::size_t i = 0, size = fading_.source_data.size(); i < options_.shadows.size(); ++i) {
+    const auto earlier = fading_.shadow_data.begin() + i * size;
+    blend(to.shadows + i * sources() * to.samples, sources(), 1, {earlier, earlier + size});
+  }
   blend(to.residual, 1, channels_, fading_.residual_data);
 }
 
-void Session::write(const Destination& destination) {
+void Session::restore_from(std::int64_t start, const Destination& to) const {
+  if (tracks_) return tracks_->write(start, to.samples, to.residual, workers_);
   const Separation& separation = *segment_->separation;
   const bool filtered = options_.method == Method::kAuto && !options_.linear;
   Leftovers shared{filtered && !options_.denoise,
                    !options_.dereverb && (!filtered || !options_.denoise)};
   if (segment_->note) shared = {true, true};
-  const auto restore_from = [&](std::int64_t start, const Destination& to) {
-    restore(separation.recording(), separation.images(), routings_, shared, start, to, workers_);
-  };
+  const Eigen::ArrayXf limits =
+      restore(separation.recording(), separation.images(), routings_, shared, start, to, workers_);
+  float* next = to.shadows;
+  for (const auto& [recording, images] : separation.shadows()) {
+    restore(recording, images, routings_, shared, start, {to.samples, nullptr, nullptr, next},
+            workers_, limits);
+    next += sources() * to.samples;
+  }
+}
+
+void Session::write(const Destination& destination) {
   restore_from(segment_->offset, destination);
   cross_fade(destination);
 
@@ -199,14 +236,43 @@ void Session::write(const Destination& destination) {
                                      findings_.samples - written_);
   if (fade > 0)
     restore_from(segment_->offset + destination.samples,
-                 make_room(fading_, outputs_->count(), fade, channels_));
+                 make_room(fading_, sources(), fade, channels_, shadows()));
+  tracks_.reset();
   segment_.reset();
 }
 
+std::vector<Note> Session::notes_for_tracks() const {
+  const Bleed bleed = find_bleed(findings_);
+  std::vector<Note> notes;
+  for (int c = 0; c < channels_; ++c) {
+    const Role role = findings_.roles[c];
+    if (bleed.foreign.col(c).any() || feeds_.reach(c) || role == Role::kDuplicate ||
+        role == Role::kDead)
+      continue;
+    const char* why = role == Role::kMix          ? " is a mix of other channels"
+                      : role == Role::kMicrophone ? " is nobody's own, or hears nobody else"
+                                                  : " shares no sound with the others";
+    notes.push_back({Note::Kind::kUntouched,
+                     "channel " + std::to_string(c + 1) + why + ", and comes back as it is", c});
+  }
+  return notes;
+}
+
 OrderedSummary Session::summarise() const {
+  if (delivery_.tracks) return {{{}, {}, {}, {}, notes_for_tracks(), {}}, {}};
   OrderedSummary summary{outputs_->summarise(), outputs_->order()};
   if (in_order_) summary.order = count_up(summary.order.size());
   summary.notes = notes_;
+  if (options_.method == Method::kAuto) summary.talkers = survey_->remember(outputs_->powers());
+  if (options_.method == Method::kAuto && options_.denoise && !options_.linear) {
+    for (const Note& note : find_omissions(findings_, outputs_->kept_powers(), sample_rate_))
+      summary.notes.push_back(note);
+  }
+  if (findings_.past_the_limit) {
+    summary.notes.push_back(
+        {Note::Kind::kTalkerLimit, "there seem to be more than " + std::to_string(kMaxSources) +
+                                       " talkers, which is the limit, so some share an output"});
+  }
   if (findings_.nearly_mono && outputs_->count() == 1) {
     summary.notes.push_back(
         {Note::Kind::kNearlyMono,
@@ -215,7 +281,8 @@ OrderedSummary Session::summarise() const {
   return summary;
 }
 
-Destination make_room(Sound& sound, int sources, std::int64_t samples, int channels) {
+Destination make_room(Sound& sound, int sources, std::int64_t samples, int channels, int shadows,
+                      Parts parts) {
   sound.samples = samples;
   sound.channels = channels;
   const auto resize = [](std::vector<float>& values, std::size_t count) {
@@ -223,10 +290,14 @@ Destination make_room(Sound& sound, int sources, std::int64_t samples, int chann
     prefer_huge_pages(values.data(), count * sizeof(float));
     values.resize(count);
   };
+  resize(sound.source_data, sources * samples);
+  resize(sound.shadow_data, shadows * sources * samples);
+  if (parts == Parts::kSources)
+    return {samples, nullptr, nullptr, sound.source_data.data(), sound.shadow_data.data()};
   resize(sound.images, sources * samples * channels);
   resize(sound.residual_data, samples * channels);
-  resize(sound.source_data, sources * samples);
-  return {samples, sound.images.data(), sound.residual_data.data(), sound.source_data.data()};
+  return {samples, sound.images.data(), sound.residual_data.data(), sound.source_data.data(),
+          sound.shadow_data.data()};
 }
 
 }  // namespace mbica::detail

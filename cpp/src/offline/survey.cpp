@@ -1,25 +1,59 @@
 #include "offline/survey.hpp"
 
+#include "base/refusals.hpp"
+#include "offline/requests.hpp"
+#include "scene/follower.hpp"
+#include "scene/known_turns.hpp"
+#include "scene/listening.hpp"
+#include "scene/memory.hpp"
+#include "scene/microphones.hpp"
+
 namespace mbica::detail {
 namespace {
 
 constexpr int kRoles = static_cast<int>(Role::kIsolated) + 1;
 // Chance, or a copy that starts late, may make a channel share sound in a batch or two.
 constexpr int kBatchesPerSharing = 10;
-constexpr double kQuietShare = 0.03;      // of the blocks, which show the noise
+constexpr double kQuietShare = 0.03;      // of the moments, which show the noise
 constexpr float kDigitalSilence = 1e-9f;  // against the channel's level
-constexpr double kLastResort = 1e-6;      // a weight that counts only where there is nothing else
+constexpr float kLastResort = 1e-6f;      // a weight that counts only where there is nothing else
 
 bool is_heard(Role role) { return role == Role::kMicrophone || role == Role::kIsolated; }
+
+// By channel, the power of its pauses, or zero. powers: (channels x moments)
+Eigen::ArrayXd find_pause_powers(const Eigen::Ref<const Eigen::ArrayXXf>& powers) {
+  Eigen::ArrayXd found = Eigen::ArrayXd::Zero(powers.rows());
+  for (int c = 0; c < found.size(); ++c) {
+    std::vector<float> heard;
+    for (const float power : powers.row(c)) {
+      if (power > kDigitalSilence) heard.push_back(power);
+    }
+    if (heard.empty()) continue;
+    const auto quiet = heard.begin() + static_cast<std::ptrdiff_t>(kQuietShare * heard.size());
+    std::nth_element(heard.begin(), quiet, heard.end());
+    found[c] = *quiet;
+  }
+  return found;
+}
+
+// At unit power, the track of a host who has yet to speak would drown the others with its bleed.
+// Returns the factors for the levels that keep its pauses within 10 dB of the quietest channel's.
+Eigen::ArrayXd unboosted(const Eigen::ArrayXXf& powers) {
+  Eigen::ArrayXd pauses = find_pause_powers(powers);
+  // One with a gate has no pauses to go by.
+  pauses *= ((powers <= kDigitalSilence).rowwise().count() <=
+             (powers <= kDigitalSilence).rowwise().count().minCoeff() + 1)
+                .cast<double>();
+  return (pauses / (10 * (pauses > 0).select(pauses, 1).minCoeff())).max(1.0).sqrt();
+}
 
 }  // namespace
 
 Survey::Survey(int sample_rate, std::vector<Role> roles, const Options& options)
     : sample_rate_(sample_rate),
-      block_samples_(block_samples(sample_rate)),
+      moment_samples_(moment_samples(sample_rate)),
+      options_(options),
       automatic_(options.method == Method::kAuto),
-      direction_channels_(direction_channels(with_role(roles, Role::kMicrophone))),
-      places_(sample_rate, static_cast<int>(direction_channels_.size()), options.n_sources),
       votes_(Eigen::ArrayXXi::Zero(roles.size(), kRoles)) {
   so_far_.levels.setZero(roles.size());
   so_far_.roles = std::move(roles);
@@ -29,50 +63,67 @@ void Survey::add(const Recording& batch, Workers& workers) {
   so_far_.samples += batch.samples();
   so_far_.sounding_samples += batch.gate.sounding_samples();
   so_far_.nearly_mono &= batch.choice.nearly_mono;
-  for (int c = 0; c < batch.channels(); ++c) {
-    ++votes_(c, static_cast<int>(batch.choice.roles[c]));
-    if (so_far_.levels[c] == 0 && is_heard(batch.choice.roles[c]))
-      so_far_.levels[c] = batch.levels[c];
-  }
+  for (int c = 0; c < batch.channels(); ++c) ++votes_(c, static_cast<int>(batch.choice.roles[c]));
+  Eigen::ArrayXXf latest =
+      automatic_ ? measure_moments(batch, workers) : Eigen::ArrayXXf(batch.channels(), 0);
+  set_levels(batch, batch.levels * unboosted(latest));
   if (!automatic_) return;
-  const Eigen::ArrayXXf powers = measure_blocks(batch, workers);
-  powers_.insert(powers_.end(), powers.data(), powers.data() + powers.size());
-  find_places(batch, powers, workers);
+  latest.colwise() *=
+      (so_far_.levels > 0).select(batch.levels / so_far_.levels, 0).square().cast<float>();
+  powers_.insert(powers_.end(), latest.data(), latest.data() + latest.size());
+  if (const auto& known = options_.talkers; !listener_)
+    listener_.emplace(sample_rate_, known ? known->listened : choose_channels(batch),
+                      known ? recall(*known) : std::vector<Sighting>{});
+  listener_->add(batch, so_far_.levels, powers(), workers);
 }
 
-// (channels x blocks)
-Eigen::ArrayXXf Survey::measure_blocks(const Recording& batch, Workers& workers) const {
+// (channels x moments), of its rows.
+Eigen::ArrayXXf Survey::measure_moments(const Recording& batch, Workers& workers) const {
   Eigen::ArrayXXf powers =
-      Eigen::ArrayXXf::Zero(batch.channels(), batch.samples() / block_samples_);
-  workers.run(in_batches(static_cast<int>(powers.cols()), 8, [&](std::int64_t block, int) {
+      Eigen::ArrayXXf::Zero(batch.channels(), batch.samples() / moment_samples_);
+  workers.run(in_batches(static_cast<int>(powers.cols()), 24, [&](std::int64_t moment, int) {
     for (int c = 0; c < batch.channels(); ++c) {
-      if (so_far_.levels[c] == 0) continue;
       const auto samples =
-          Eigen::ArrayXf::Map(batch.rows[c] + block * block_samples_, block_samples_);
-      powers(c, block) = (samples - samples.mean()).square().mean() *
-                         static_cast<float>(std::pow(batch.levels[c] / so_far_.levels[c], 2));
+          Eigen::ArrayXf::Map(batch.rows[c] + moment * moment_samples_, moment_samples_);
+      powers(c, moment) = (samples - samples.mean()).square().mean();
     }
   }));
   return powers;
 }
 
-void Survey::find_places(const Recording& batch, const Eigen::ArrayXXf& powers, Workers& workers) {
-  Eigen::ArrayXf gains(direction_channels_.size());
-  for (int i = 0; i < gains.size(); ++i) {
-    const int c = direction_channels_[i];
-    gains[i] = is_heard(batch.choice.roles[c])
-                   ? static_cast<float>(batch.levels[c] / so_far_.levels[c])
-                   : 0;
-  }
-  std::vector<BlockDirections> blocks = measure_directions(
-      batch.rows_of(direction_channels_), gains, batch.samples(), sample_rate_, workers);
-  for (std::size_t b = 0; b < blocks.size(); ++b) {
-    for (int i = 0; i < gains.size(); ++i) {
-      if (gains[i] == 0 || is_dead(powers.col(b), direction_channels_[i]))
-        blocks[b].live &= ~(1u << i);
+// A channel that is first heard now is put on a par with the others, as they are now.
+void Survey::set_levels(const Recording& batch, const Eigen::ArrayXd& now) {
+  const auto is_new = [&](int c) {
+    return so_far_.levels[c] == 0 && is_heard(batch.choice.roles[c]);
+  };
+  if (options_.talkers && (so_far_.levels == 0).all()) {
+    // Sightings compare only if the channels have the same balance as they had then.
+    const Eigen::ArrayXd before =
+        Eigen::ArrayXf::Map(options_.talkers->levels.data(), batch.channels()).cast<double>();
+    double scale = 0;
+    for (int c = 0; c < batch.channels(); ++c) {
+      if (is_new(c) && before[c] > 0) scale = std::max(scale, now[c] / before[c]);
     }
+    so_far_.levels = scale * before;
   }
-  places_.add(std::move(blocks));
+  double log_scale = 0;
+  int known = 0;
+  for (int c = 0; c < batch.channels(); ++c) {
+    if (so_far_.levels[c] > 0 && is_heard(batch.choice.roles[c]))
+      log_scale += std::log(so_far_.levels[c] / now[c]), ++known;
+  }
+  for (int c = 0; c < batch.channels(); ++c) {
+    if (is_new(c)) so_far_.levels[c] = now[c] * std::exp(log_scale / std::max(1, known));
+  }
+}
+
+// Where not all can be listened to, those that are heard go first.
+std::vector<int> Survey::choose_channels(const Recording& first_batch) const {
+  std::vector<int> chosen = with_role(so_far_.roles, Role::kMicrophone), heard;
+  std::copy_if(chosen.begin(), chosen.end(), std::back_inserter(heard),
+               [&](int c) { return is_heard(first_batch.choice.roles[c]); });
+  return spatial_channels(chosen.size() > kMostSpatialChannels && heard.size() >= 2 ? heard
+                                                                                    : chosen);
 }
 
 std::vector<Role> Survey::agree_on_roles() const {
@@ -85,70 +136,93 @@ std::vector<Role> Survey::agree_on_roles() const {
     if (votes(Role::kMicrophone) * kBatchesPerSharing >
         votes(Role::kIsolated) + votes(Role::kNoise))
       roles[c] = Role::kMicrophone;
+    // While one host has the floor, a mix looks like their track.
+    if (votes(Role::kMix) * kBatchesPerSharing > votes(Role::kMicrophone)) roles[c] = Role::kMix;
   }
   return roles;
 }
 
-// An isolated channel's talker needs no place. The others' levels are those of their solos.
-void Survey::measure_talkers(const Eigen::ArrayXXf& powers, Findings& findings) const {
-  const Guide all = places_.guide();
-  if (all.places == 0) return;
-  Eigen::ArrayXXd energies = Eigen::ArrayXXd::Zero(all.places, powers.rows());
-  for (const Solo& solo : all.solos) {
-    const std::int64_t first = solo.start / block_samples_,
-                       count = solo.end / block_samples_ - first;
-    // Blocks in which a microphone is out would count against it.
-    const bool whole =
-        std::none_of(findings.outages.begin(), findings.outages.end(), [&](const Outage& outage) {
-          return outage.overlaps(solo.start, solo.end, block_samples_);
-        });
-    energies.row(solo.place) +=
-        (whole ? 1 : kLastResort) *
-        powers.middleCols(first, count).rowwise().sum().cast<double>().transpose();
+Eigen::Map<const Eigen::ArrayXXf> Survey::powers() const {
+  const auto channels = so_far_.levels.size();
+  return {powers_.data(), channels, static_cast<Eigen::Index>(powers_.size() / channels)};
+}
+
+// (talkers x channels), from the moments that are surely theirs.
+Eigen::ArrayXXd Survey::solo_energies(const Findings& findings) const {
+  Eigen::ArrayXXf weights = findings.scene.presence.square().square();
+  for (const Outage& outage : findings.outages) {
+    // These would count against the microphone that is out.
+    const std::int64_t first = outage.start * kBlockMoments,
+                       end = std::min<std::int64_t>(outage.end * kBlockMoments, weights.rows());
+    weights.middleRows(first, end - first) *= kLastResort;
   }
-  Guide& guide = findings.guide;
-  std::vector<int> places(all.places, kNobody), talkers(all.places, kNobody);
-  int count = 0;
-  for (int place = 0; place < all.places; ++place) {
-    int loudest;
-    energies.row(place).maxCoeff(&loudest);
-    if (findings.roles[loudest] == Role::kIsolated) continue;
-    int& talker = talkers[all.talkers[place]];
-    if (talker == kNobody) talker = count++;
-    places[place] = guide.places++;
-    guide.talkers.push_back(talker);
-  }
-  for (const Solo& solo : all.solos) {
-    if (places[solo.place] != kNobody)
-      guide.solos.push_back({places[solo.place], solo.start, solo.end});
-  }
-  findings.solo_energies.setZero(count, powers.rows());
-  findings.pause_powers.setZero(powers.rows());
-  for (int place = 0; place < all.places; ++place) {
-    if (places[place] != kNobody)
-      findings.solo_energies.row(guide.talkers[places[place]]) += energies.row(place);
-  }
-  for (int c = 0; c < powers.rows(); ++c) {
-    std::vector<float> heard;
-    std::copy_if(powers.row(c).begin(), powers.row(c).end(), std::back_inserter(heard),
-                 [](float power) { return power > kDigitalSilence; });
-    if (heard.empty()) continue;
-    const auto quiet = heard.begin() + static_cast<std::ptrdiff_t>(kQuietShare * heard.size());
-    std::nth_element(heard.begin(), quiet, heard.end());
-    findings.pause_powers[c] = *quiet;
-  }
+  return (powers().matrix() * weights.matrix()).transpose().cast<double>();
 }
 
 Findings Survey::conclude() const {
   Findings findings = so_far_;
   findings.roles = agree_on_roles();
   if (!automatic_) return findings;
-  const auto channels = findings.levels.size();
-  const Eigen::ArrayXXf powers =
-      Eigen::ArrayXXf::Map(powers_.data(), channels, powers_.size() / channels);
-  findings.outages = find_outages(powers, with_role(findings.roles, Role::kMicrophone));
-  measure_talkers(powers, findings);
+  findings.outages = outages_in(powers(), with_role(findings.roles, Role::kMicrophone));
+  findings.pause_powers = find_pause_powers(powers());
+  findings.powers = powers();
+  findings.voicing = Eigen::ArrayXf::NullaryExpr(powers().cols(), [&](Eigen::Index moment) {
+    return listener_->sightings().voicing_at(moment);
+  });
   return findings;
+}
+
+// An isolated channel comes back as it is, so what it heard best needs no talker. And the last
+// microphone that works shows no direction.
+std::vector<bool> Survey::needless_moments(const Findings& findings) const {
+  const std::vector<int> isolated = with_role(findings.roles, Role::kIsolated);
+  const auto microphones = static_cast<int>(with_role(findings.roles, Role::kMicrophone).size());
+  std::vector<bool> needless(powers().cols());
+  for (std::int64_t t = 0; t < powers().cols(); ++t) {
+    const auto out = std::count_if(
+        findings.outages.begin(), findings.outages.end(),
+        [&](const Outage& outage) { return outage.overlaps(t, t + 1, kBlockMoments); });
+    needless[t] =
+        (out > 0 && microphones - out < 2) ||
+        (!isolated.empty() && powers().col(t)(isolated).maxCoeff() == powers().col(t).maxCoeff());
+  }
+  return needless;
+}
+
+void Survey::find_talkers(Findings& findings) {
+  const auto isolated = static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
+  Count count{
+      options_.talkers ? options_.talkers->count : 0, {}, std::max(1, kMaxSources - isolated)};
+  if (options_.n_sources) count.wanted = std::max(1, *options_.n_sources - isolated);
+  Cast cast = detail::find_talkers(listener_->sightings(), needless_moments(findings), count,
+                                   moment_samples_);
+  findings.scene = std::move(cast.scene);
+  findings.past_the_limit = cast.past_the_limit && options_.turns.empty();
+  if (!options_.turns.empty()) {
+    int talkers = count.wanted.value_or(1);
+    for (const Turn& turn : options_.turns) talkers = std::max(talkers, turn.source + 1);
+    take_turns(options_.turns, talkers, listener_->sightings(), sample_rate_, findings.scene);
+    require(findings.scene.presence.size() == 0 || findings.scene.presence.maxCoeff() > 0,
+            Cause::kOption, "none of the {turns} lies within the recording");
+  }
+  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
+  if (!options_.n_sources && !has_numbers(options_) && !microphones.empty()) {
+    const Eigen::ArrayXXd energies = solo_energies(findings);
+    findings.scene.presence =
+        (findings.scene.presence.matrix() *
+         one_for_each_track(energies(Eigen::seqN(0, energies.rows()), microphones)))
+            .eval();
+  }
+  findings.solo_energies = solo_energies(findings);
+}
+
+Talkers Survey::remember(const Eigen::ArrayXXf& powers) const {
+  const Eigen::ArrayXf levels = (so_far_.levels / so_far_.levels.maxCoeff()).cast<float>();
+  return {Talkers::kVersion,
+          static_cast<int>(powers.cols()),
+          {levels.begin(), levels.end()},
+          listener_->channels(),
+          memorise(listener_->sightings(), powers)};
 }
 
 }  // namespace mbica::detail

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "input/outages.hpp"
-#include "input/recording.hpp"
-#include "talkers/places.hpp"
+#include "offline/listener.hpp"
+#include "scene/scene.hpp"
 
 namespace mbica::detail {
 
@@ -13,33 +12,44 @@ struct Findings {
   bool nearly_mono = true;
   Eigen::ArrayXd levels;  // each channel's, when it was first heard
   std::vector<Outage> outages;
-  Guide guide;
+  Scene scene;  // of the talkers who have no isolated channel
+  bool past_the_limit = false;
   Eigen::ArrayXXd solo_energies;  // (talkers x channels)
+  Eigen::ArrayXXf powers;         // (channels x moments), against the levels
+  Eigen::ArrayXf voicing;         // by moment
   Eigen::ArrayXd pause_powers;    // by channel
 };
 
 // The first reading of a recording. It takes conditioned batches, each but the last of whole
-// blocks, and keeps a few numbers of each block.
+// blocks, and keeps a few numbers of each moment.
 class Survey {
  public:
   Survey(int sample_rate, std::vector<Role> roles, const Options& options);
 
   void add(const Recording& batch, Workers& workers);
+  // All but the talkers.
   Findings conclude() const;
+  // For those roles.
+  void find_talkers(Findings& findings);
+  // powers: (moments x sources), as they were separated.
+  Talkers remember(const Eigen::ArrayXXf& powers) const;
 
  private:
-  Eigen::ArrayXXf measure_blocks(const Recording& batch, Workers& workers) const;
-  void find_places(const Recording& batch, const Eigen::ArrayXXf& powers, Workers& workers);
+  Eigen::ArrayXXf measure_moments(const Recording& batch, Workers& workers) const;
+  void set_levels(const Recording& batch, const Eigen::ArrayXd& now);
+  std::vector<int> choose_channels(const Recording& first_batch) const;
+  std::vector<bool> needless_moments(const Findings& findings) const;
   std::vector<Role> agree_on_roles() const;
-  void measure_talkers(const Eigen::ArrayXXf& powers, Findings& findings) const;
+  Eigen::Map<const Eigen::ArrayXXf> powers() const;
+  Eigen::ArrayXXd solo_energies(const Findings& findings) const;
 
-  int sample_rate_, block_samples_;
+  int sample_rate_, moment_samples_;
+  const Options& options_;
   bool automatic_;
   Findings so_far_;
-  std::vector<int> direction_channels_;
-  Places places_;
+  std::optional<Listener> listener_;
   Eigen::ArrayXXi votes_;      // (channels x roles), by batches
-  std::vector<float> powers_;  // [block][channel], against the levels
+  std::vector<float> powers_;  // [moment][channel], against the levels
 };
 
 }  // namespace mbica::detail

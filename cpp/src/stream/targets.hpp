@@ -5,7 +5,7 @@
 #include "base/assignment.hpp"
 #include "base/workers.hpp"
 #include "mbica/spectra.hpp"
-#include "talkers/microphones.hpp"
+#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 

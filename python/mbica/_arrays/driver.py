@@ -21,6 +21,8 @@ class Piece(NamedTuple):
     """(samples, channels)"""
     images: Samples | None
     """(sources, samples, channels), if they were asked for"""
+    shadows: Samples
+    """(shadows, sources, samples)"""
 
 
 def run_segments(
@@ -47,8 +49,9 @@ def run_segments(
         residual, sources = (
             np.empty(s, np.float32) for s in ((samples, channels), (count, samples))
         )
-        session.write(images, residual, sources)
-        yield Piece(sources, residual, images)
+        shadows = np.empty((session.shadows, count, samples), np.float32)
+        session.write(images, residual, sources, shadows)
+        yield Piece(sources, residual, images, shadows)
 
 
 def run_pass(

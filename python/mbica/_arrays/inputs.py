@@ -1,7 +1,7 @@
 """Callers' arrays and options, in the types that the core takes. The core checks their values."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .notes import Refusal
+from .talkers import Talkers
 
 Samples = NDArray[np.float32]
 Spectra = NDArray[np.complex64]
@@ -98,6 +99,28 @@ def as_options(
     options.threads = as_optional_int("threads", threads)
     options.check()
     return options
+
+
+def add_knowledge(
+    options: _core.Options,
+    turns: Iterable[tuple[int, float, float]] | None,
+    talkers: Talkers | None,
+) -> None:
+    """Put in what the caller knows of who is who."""
+    if talkers is not None:
+        if not isinstance(talkers, Talkers):
+            raise ValueError(f"talkers must come from a result or Talkers.load, not {talkers!r}")
+        options.talkers = talkers._to_core()
+    if turns is not None:
+        try:
+            spans = [(source, float(start_s), float(end_s)) for source, start_s, end_s in turns]
+        except (TypeError, ValueError):
+            raise ValueError("each of the turns must be (source, start_s, end_s)") from None
+        if not spans:
+            raise ValueError("turns is empty; leave it out to have the talkers found")
+        for source, start_s, end_s in spans:
+            options.add_turn(as_int("turns", source), start_s, end_s)
+    options.check()
 
 
 def workers_for(values: int, threads: int | None = None) -> _core.Workers:

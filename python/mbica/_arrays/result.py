@@ -1,10 +1,16 @@
 """What a separation returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .inputs import Samples, Spectra
+from .notes import Note
+from .talkers import Talkers
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,8 @@ class Turn(NamedTuple):
 class Result:
     """The sources: as long as the mixture, and not delayed.
 
-    They come loudest first or, where each has a microphone of its own, in the order of those.
+    They come loudest first or, where most have a microphone of their own, in the order of those.
+    Known `turns` or `talkers` keep their numbers.
     """
 
     images: Samples
@@ -68,3 +75,17 @@ class Result:
     """For each source, the channel that `sources` takes it from."""
     turns: list[Turn]
     """In order of start. They may overlap."""
+    notes: list[Note]
+    """What was put right or left out. Each is also given as a warning."""
+    talkers: Talkers | None
+    """For a later part of the same meeting. The paper's methods know none."""
+    shadows: Samples
+    """(shadows, sources, samples): what the very same filters made of each shadow."""
+
+    @cached_property
+    def delays_s(self) -> NDArray[np.float64]:
+        """(sources, channels): when each one's direct sound arrives, against the first usable
+        channel. It is the median over their speech, and NaN where a channel does not hear them.
+        """
+        rate, reference = self.settings.sample_rate, self.settings.channels[0]
+        return np.array([_core.find_delays_s(image, rate, reference) for image in self.images])

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .driver import Piece, run_segments
-from .inputs import Samples, as_int, as_mixture, as_options, as_samples
-from .notes import ChannelWarning
+from .inputs import Samples, add_knowledge, as_int, as_mixture, as_options, as_samples
+from .notes import ChannelWarning, Note
 from .pieces import in_pieces
 from .result import Result, Settings, Turn
+from .talkers import Talkers
 
 
 def separate(
@@ -23,6 +24,9 @@ def separate(
     channels: Sequence[int] | None = None,
     denoise: bool = True,
     dereverb: bool = False,
+    turns: Iterable[tuple[int, float, float]] | None = None,
+    talkers: Talkers | None = None,
+    shadows: Iterable[ArrayLike] = (),
     window_length: int | None = None,
     hop_length: int | None = None,
     lateral_bins: int | None = None,
@@ -42,6 +46,9 @@ def separate(
         channels: Which to use, counted from 0. By default, all usable ones.
         denoise: False shares the noise among the sources, instead of leaving it in the residual.
         dereverb: Keep each source's first 50 ms of echoes, and leave the rest in the residual.
+        turns: (source, start_s, end_s): who speaks when, roughly. The sources keep these numbers.
+        talkers: An earlier result's. Those people keep their numbers, and are silent if absent.
+        shadows: Arrays shaped like the mixture, which go through the very same filters.
         window_length: In samples. "auto" chooses it from the recording; the others use 128 ms.
         hop_length: In samples. By default, a quarter of the window.
         lateral_bins: The paper's L. By default, 1 for "mbica" and "submbica".
@@ -67,23 +74,34 @@ def separate(
         threads=threads,
         backend=backend,
     )
+    add_knowledge(options, turns, talkers)
     array, rate = as_mixture(mixture), as_int("sample_rate", sample_rate)
     samples, width = array.shape
     workers = _core.Workers(options, array.size)
     session = _core.Session(width, rate, options, workers, in_memory=True)
     ready = array.dtype == np.float64 and array.flags.aligned  # the core converts it, on threads
     array = array if ready else as_samples(array)
+    if parts := [as_samples(shadow) for shadow in shadows]:
+        if any(part.shape != array.shape for part in parts):
+            raise ValueError(f"each of the shadows must have the mixture's shape, {array.shape}")
+        session.set_shadows(np.stack(parts))
     session.survey(array, True)
     again = in_pieces(array)
-    sources, residual, images = _join(
+    sources, residual, images, cast = _join(
         run_segments(session, again, width, workers, backend), samples
     )
 
     summary = session.summarise()
-    for note in summary.notes:
+    notes = [Note._from_core(note) for note in summary.notes]
+    for note in notes:
         warnings.warn(note.message, ChannelWarning, stacklevel=2)
+    assert images is not None
     if summary.order != sorted(summary.order):
-        sources, images = sources[summary.order], images[summary.order]
+        sources, images, cast = (
+            sources[summary.order],
+            images[summary.order],
+            cast[:, summary.order],
+        )
     return Result(
         images,
         summary.demixing.reshape(-1, len(images), width),
@@ -92,18 +110,22 @@ def separate(
         sources,
         tuple(summary.microphones),
         [Turn(*turn) for turn in summary.turns],
+        notes,
+        Talkers._from_core(summary.talkers) if method == "auto" else None,
+        cast,
     )
 
 
-def _join(pieces: Iterable[Piece], samples: int) -> tuple[Samples, Samples, Samples]:
-    """The whole sources, residual and images. A source that joins late was silent before."""
+def _join(pieces: Iterable[Piece], samples: int) -> Piece:
+    """The whole recording. A source that joins late was silent before."""
     start = 0
     wholes: list[Samples] = []
-    for sources, residual, images in pieces:
+    for piece in pieces:
+        sources, residual, images, shadows = piece
         assert images is not None
         if len(residual) == samples:
-            return sources, residual, images
-        parts = [sources, residual[None], images]
+            return piece
+        parts = [sources, residual[None], images, np.moveaxis(shadows, 0, -1)]
         if start == 0 or len(sources) > len(wholes[0]):
             earlier = wholes
             wholes = [np.zeros((len(p), samples, *p.shape[2:]), np.float32) for p in parts]
@@ -112,4 +134,4 @@ def _join(pieces: Iterable[Piece], samples: int) -> tuple[Samples, Samples, Samp
         for whole, part in zip(wholes, parts, strict=True):
             whole[:, start : start + len(residual)] = part
         start += len(residual)
-    return wholes[0], wholes[1][0], wholes[2]
+    return Piece(wholes[0], wholes[1][0], wholes[2], np.moveaxis(wholes[3], -1, 0))

@@ -42,7 +42,7 @@ class Outcome:
     microphones: list[str] = field(default_factory=list)
     """Where each source is taken from, in words. Empty if it was skipped."""
     left_out: float = 0.0
-    """The residual's share of the recording's energy."""
+    """The share of the recording's energy that the sources' files lack."""
     cause: BaseException | None = field(default=None, repr=False, compare=False)
     """The exception behind `error`."""
 
@@ -101,13 +101,14 @@ class Task:
                 progress.advance(len(piece.residual) / audio.sample_rate, "separating")
                 del piece  # before the next one is made
             summary = session.summarise()
+            misplaced = 0 if self.saving.images else session.misplaced_energy
             return self._outcome(
                 writer.finish(summary),
                 notes=[
                     note.message for note in [*audio.notes, *map(Note._from_core, summary.notes)]
                 ],
                 microphones=[audio.name_of(channel) for channel in summary.microphones],
-                left_out=writer.residual_energy / energy,
+                left_out=(writer.residual_energy + misplaced) / energy,
             )
 
     def _outputs(self) -> Outputs:

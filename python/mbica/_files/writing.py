@@ -46,7 +46,7 @@ class Writer:
 
     def finish(self, summary: _core.Summary) -> dict[str, Path]:
         wants_turns = TURNS in self._outputs.extras
-        turns = format_turns(self._outputs.stem.name, summary.turns) if wants_turns else b""
+        turns = format_turns(self._outputs.recording_name, summary.turns) if wants_turns else b""
         drafts = {part: self._sources[n] for part, n in zip(SOURCES, summary.order, strict=False)}
         drafts |= {RESIDUAL: self._residual} if self._residual else {}
         for part, draft in drafts.items():

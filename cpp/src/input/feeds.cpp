@@ -1,0 +1,228 @@
+#include "input/feeds.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "dsp/fft.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr double kPathSeconds = 0.64;  // the delay and the room's echoes
+// Sound crosses a table in less than the first.
+constexpr double kLeastDelaySeconds = 0.025, kMostDelaySeconds = 0.32;
+constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an array's lie above
+constexpr float kLeastPeak = 12;     // against what chance gives a correlation
+constexpr int kStepsInPath = 10, kRounds = 6;
+constexpr float kDoubts[] = {0.1f, 1e-2f, 1e-3f};  // the error that is expected, against the feed
+
+// Signals in blocks as long as a path, for products with one by way of the FFT.
+class Blocks {
+ public:
+  Blocks(const Recording& recording, int sample_rate)
+      : length_(fft_length(kPathSeconds * sample_rate)),
+        samples_(recording.samples()),
+        fft_(2 * length_),
+        scratch_(fft_.make_scratch()),
+        flat_(Eigen::ArrayXf::Ones(2 * length_)) {}
+
+  int length() const { return length_; }
+
+  // (bins x blocks), of each block followed by zeros.
+  Eigen::ArrayXXcf analyse(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
+    return analyse(signal, length_);
+  }
+  // Of each block followed by the next.
+  Eigen::ArrayXXcf analyse_in_pairs(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
+    return analyse(signal, 2 * length_);
+  }
+  Eigen::ArrayXf convolve(const Eigen::ArrayXXcf& blocks, const Eigen::ArrayXf& taps) {
+    const Eigen::ArrayXcf response = analyse(taps);
+    Eigen::ArrayXf sum = Eigen::ArrayXf::Zero((blocks.cols() + 1) * length_);
+    for (Eigen::Index b = 0; b < blocks.cols(); ++b) {
+      const Eigen::ArrayXcf product = blocks.col(b) * response;
+      fft_.add_inverse(product.data(), flat_.data(), &sum[b * length_], scratch_);
+    }
+    return sum.head(samples_);
+  }
+  // The start of its inverse transform.
+  Eigen::ArrayXf taps_of(const Eigen::ArrayXcf& spectrum) {
+    Eigen::ArrayXf taps = Eigen::ArrayXf::Zero(2 * length_);
+    fft_.add_inverse(spectrum.data(), flat_.data(), taps.data(), scratch_);
+    return taps.head(length_);
+  }
+
+ private:
+  Eigen::ArrayXXcf analyse(const Eigen::Ref<const Eigen::ArrayXf>& signal, Eigen::Index span) {
+    Eigen::ArrayXXcf spectra(fft_.bins(), ceil_div<Eigen::Index>(signal.size(), length_));
+    Eigen::ArrayXf frame(2 * length_);
+    for (Eigen::Index b = 0; b < spectra.cols(); ++b) {
+      const auto count = std::min(span, signal.size() - b * length_);
+      frame.setZero().head(count) = signal.segment(b * length_, count);
+      fft_.forward(frame.data(), flat_.data(), &spectra(0, b), scratch_);
+    }
+    return spectra;
+  }
+
+  int length_;
+  std::int64_t samples_;
+  Fft fft_;
+  Fft::Scratch scratch_;
+  Eigen::ArrayXf flat_;
+};
+
+auto row_of(const Recording& recording, int channel) {
+  return Eigen::ArrayXf::Map(recording.rows[channel], recording.samples());
+}
+
+// Speech falls with frequency, and its differences are nearly even.
+Eigen::ArrayXf differences(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
+  Eigen::ArrayXf found = signal;
+  found.tail(signal.size() - 1) -= 0.95f * signal.head(signal.size() - 1);
+  return found;
+}
+
+Eigen::ArrayXf step_powers(const Eigen::ArrayXf& signal, int step) {
+  Eigen::ArrayXf powers(ceil_div<Eigen::Index>(signal.size(), step));
+  for (Eigen::Index i = 0; i < powers.size(); ++i)
+    powers[i] = signal.segment(i * step, std::min<Eigen::Index>(step, signal.size() - i * step))
+                    .square()
+                    .mean();
+  return powers;
+}
+
+// The mean over a path's length of steps, up to each.
+Eigen::ArrayXf lingering(const Eigen::ArrayXf& values) {
+  Eigen::ArrayXf sums = values;
+  for (Eigen::Index lag = 1; lag < std::min<Eigen::Index>(kStepsInPath, values.size()); ++lag)
+    sums.tail(values.size() - lag) += values.head(values.size() - lag);
+  return sums / kStepsInPath;
+}
+
+Eigen::ArrayXf smoothed(const Eigen::ArrayXf& values) {
+  return lingering(lingering(values).reverse()).reverse();
+}
+
+Eigen::ArrayXf by_sample(const Eigen::ArrayXf& by_step, int step, Eigen::Index samples) {
+  return by_step.transpose().replicate(step, 1).eval().reshaped().head(samples);
+}
+
+}  // namespace
+
+// A path shows as a late peak in the correlation of the phases.
+void Feeds::find_paths(const Recording& recording) {
+  std::vector<int> channels = with_role(recording.choice.roles, Role::kIsolated);
+  channels.insert(channels.end(), recording.usable().begin(), recording.usable().end());
+  std::optional<Blocks> blocks;
+  for (const int feed : channels) {
+    for (const int c : channels) {
+      const bool known = std::any_of(paths_.begin(), paths_.end(), [&](const Path& path) {
+        return path.feed == feed && path.channel == c;
+      });
+      if (known || recording.in_step(feed, c) > kMostInStep) continue;
+      if (!blocks) blocks.emplace(recording, sample_rate_);
+      // The first few seconds in which the feed sounds are enough.
+      constexpr int kBlocksLookedAt = 12;
+      Eigen::ArrayXcf sum = Eigen::ArrayXcf::Zero(blocks->length() + 1);
+      int looked_at = 0;
+      for (std::int64_t start = 0;
+           start + 2 * blocks->length() <= recording.samples() && looked_at < kBlocksLookedAt;
+           start += blocks->length()) {
+        const auto own = row_of(recording, feed).segment(start, blocks->length());
+        if (own.square().mean() < 1) continue;
+        const Eigen::ArrayXcf cross =
+            blocks->analyse_in_pairs(row_of(recording, c).segment(start, 2 * blocks->length()))
+                .col(0) *
+            blocks->analyse(own).conjugate();
+        sum += cross * (cross.abs2() + 1e-20f).rsqrt();
+        ++looked_at;
+      }
+      const Eigen::ArrayXf correlation = blocks->taps_of(sum).abs();
+      Eigen::Index delay;
+      const float peak = correlation.maxCoeff(&delay);
+      if (kLeastDelaySeconds * sample_rate_ < delay && delay < kMostDelaySeconds * sample_rate_ &&
+          peak * peak > kLeastPeak * kLeastPeak * correlation.square().mean()) {
+        paths_.push_back({feed, c, Eigen::ArrayXf::Zero(blocks->length()),
+                          Eigen::ArrayXf::Zero(blocks->length() + 1)});
+      }
+    }
+  }
+}
+
+// Weighted least squares by conjugate gradients. Earlier stretches hold the taps where they were.
+void Feeds::improve(const Recording& recording, Path& path) const {
+  Blocks blocks(recording, sample_rate_);
+  const auto unit =
+      static_cast<float>(recording.levels[path.channel] / recording.levels[path.feed]);
+  const Eigen::ArrayXf feed = differences(row_of(recording, path.feed)), before = path.taps / unit,
+                       earlier = path.certainty * (unit * unit);
+  const Eigen::ArrayXXcf feed_blocks = blocks.analyse(feed);
+  const auto filtered = [&](const Eigen::ArrayXf& taps, const Eigen::ArrayXf& gains) {
+    return blocks.taps_of(blocks.analyse(taps) * gains);
+  };
+  Eigen::ArrayXf taps = before, certainty,
+                 error = differences(row_of(recording, path.channel)) -
+                         blocks.convolve(feed_blocks, taps);
+  const int step_samples = blocks.length() / kStepsInPath;
+  const Eigen::ArrayXf feed_powers = lingering(step_powers(feed, step_samples));
+  // Steps in which the microphone's own talker is silent show the path best. At first, though, the
+  // taps themselves are in doubt, and so is every step that the feed can reach.
+  for (const float doubt : kDoubts) {
+    const Eigen::ArrayXf by_step = (step_powers(error, step_samples) + doubt * feed_powers + 1e-12f)
+                                       .inverse(),
+                         weights = by_sample(by_step, step_samples, feed.size()),
+                         ahead = lingering(by_step.reverse()).reverse().sqrt();
+    certainty =
+        earlier +
+        blocks.analyse(feed * by_sample(ahead, step_samples, feed.size())).abs2().rowwise().sum();
+    const Eigen::ArrayXf scales =
+        (smoothed(certainty) + 1e-3f * certainty.mean() + 1e-20f).inverse();
+    Eigen::ArrayXf way = Eigen::ArrayXf::Zero(taps.size());
+    for (float round = 0, last_gain = 1; round < kRounds; ++round) {
+      const Eigen::ArrayXf slope =
+          blocks.taps_of((blocks.analyse_in_pairs(weights * error) * feed_blocks.conjugate())
+                             .rowwise()
+                             .sum()) -
+          filtered(taps - before, earlier);
+      const Eigen::ArrayXf scaled = filtered(slope, scales);
+      const float gain = (slope * scaled).sum();
+      if (!(gain > 1e-6f)) break;
+      way = scaled + gain / last_gain * way;
+      const Eigen::ArrayXf change = blocks.convolve(feed_blocks, way);
+      const float step = (slope * way).sum() /
+                         ((weights * change.square()).sum() + (way * filtered(way, earlier)).sum());
+      taps += step * way;
+      error -= step * change;
+      last_gain = gain;
+    }
+  }
+  path.taps = taps * unit;
+  path.certainty = certainty / (unit * unit);
+}
+
+void Feeds::learn(const Recording& recording) {
+  find_paths(recording);
+  for (Path& path : paths_) {
+    if (recording.choice.roles[path.feed] != Role::kDead &&
+        recording.choice.roles[path.channel] != Role::kDead)
+      improve(recording, path);
+  }
+}
+
+bool Feeds::reach(int channel) const {
+  return std::any_of(paths_.begin(), paths_.end(),
+                     [&](const Path& path) { return path.channel == channel; });
+}
+
+void Feeds::subtract(Recording& recording) const {
+  for (const auto& [feed, channel, taps, certainty] : paths_) {
+    Blocks blocks(recording, sample_rate_);
+    const auto unit = static_cast<float>(recording.levels[channel] / recording.levels[feed]);
+    recording.echoes.push_back(
+        {channel, blocks.convolve(blocks.analyse(row_of(recording, feed)), taps / unit)});
+  }
+  for (const auto& [channel, samples] : recording.echoes)
+    Eigen::ArrayXf::Map(recording.rows[channel], recording.samples()) -= samples;
+}
+
+}  // namespace mbica::detail

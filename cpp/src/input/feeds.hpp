@@ -1,0 +1,32 @@
+// A feed, such as a call's far end, may reach a microphone through a loudspeaker, later than any
+// frame is long. That path holds still, so one long filter can take it out before all else.
+#pragma once
+
+#include "input/recording.hpp"
+
+namespace mbica::detail {
+
+class Feeds {
+ public:
+  explicit Feeds(int sample_rate) : sample_rate_(sample_rate) {}
+
+  // Finds any new paths in this stretch, and improves all.
+  void learn(const Recording& recording);
+  void subtract(Recording& recording) const;
+  bool reach(int channel) const;
+
+ private:
+  struct Path {
+    int feed, channel;
+    Eigen::ArrayXf taps;       // in the caller's units
+    Eigen::ArrayXf certainty;  // by bin: the weighted power of the feed that they rest on
+  };
+
+  void find_paths(const Recording& recording);
+  void improve(const Recording& recording, Path& path) const;
+
+  int sample_rate_;
+  std::vector<Path> paths_;
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "offline/survey.hpp"
+
+namespace mbica::detail {
+
+// The stretches in which a microphone clearly hears a voice that the sources lack.
+// kept: by moment, the power of all sources at their microphones, against the findings' levels.
+std::vector<Note> find_omissions(const Findings& findings, const std::vector<float>& kept,
+                                 int sample_rate);
+
+}  // namespace mbica::detail

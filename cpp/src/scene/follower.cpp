@@ -1,0 +1,174 @@
+#include "scene/follower.hpp"
+
+#include "scene/judge.hpp"
+#include "scene/linkage.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr int kMostSightings = 96, kKeptSightings = 60;
+constexpr float kPlentyOfMoments = 12, kLeastMoments = 1.5f;  // the second makes a talker: a "yes"
+constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
+constexpr float kPlaceWeight = 0.15f;
+constexpr float kSlight = 1e-3f;  // a weight that counts only where there is nothing else
+
+// The judge is fitted, and may err. To take two hosts for one would lose a voice, so that is ruled
+// out wherever each of two sightings is far louder at a microphone of its own.
+Verdict judge_by_all_cues(const Sightings& sightings) {
+  constexpr float kOwnMicrophones = 300;  // the product of both leads: 25 dB
+  Verdict verdict = judge(sightings.cues());
+  const Eigen::ArrayXXf levels = sightings.levels();
+  std::vector<int> loudest(sightings.count());
+  for (int s = 0; s < sightings.count(); ++s) levels.row(s).maxCoeff(&loudest[s]);
+  const Eigen::ArrayXXf leads = levels(Eigen::seqN(0, levels.rows()), loudest).inverse().colwise() *
+                                levels.rowwise().maxCoeff();
+  verdict.same *= (leads * leads.transpose() < kOwnMicrophones).cast<float>();
+  return verdict;
+}
+
+Eigen::ArrayXf clear_moments(const Sightings& sightings, const Verdict& verdict) {
+  Eigen::ArrayXf moments = verdict.clear.square();
+  for (int s = 0; s < moments.size(); ++s)
+    moments[s] *= std::min(sightings.all()[s].moments, kPlentyOfMoments);
+  return moments + kSlight;
+}
+
+// (sightings x groups): each member's weight.
+Eigen::MatrixXf members_of(const std::vector<int>& groups, const Eigen::ArrayXf& weights) {
+  Eigen::MatrixXf members =
+      Eigen::MatrixXf::Zero(weights.size(), *std::max_element(groups.begin(), groups.end()) + 1);
+  for (int s = 0; s < weights.size(); ++s) members(s, groups[s]) = weights[s];
+  return members;
+}
+
+// Known talkers are one with themselves, and never with each other.
+Eigen::ArrayXXf keeping_known_apart(Eigen::ArrayXXf distances, const Sightings& sightings) {
+  constexpr float kApart = 1e9f;
+  for (int i = 0; i < distances.size(); ++i) {
+    const int a = sightings.all()[i % distances.rows()].talker,
+              b = sightings.all()[i / distances.rows()].talker;
+    if (std::min(a, b) != Sighting::kUnknown) distances(i) = a == b ? 0 : kApart;
+  }
+  return distances;
+}
+
+int known_talker(const Sightings& sightings, const Eigen::VectorXf& members) {
+  int talker = Sighting::kUnknown;
+  for (int s = 0; s < members.size(); ++s) {
+    if (members[s] > 0) talker = std::max(talker, sightings.all()[s].talker);
+  }
+  return talker;
+}
+
+// Puts each known talker's group under their number, and the others after those.
+Eigen::MatrixXf in_known_order(const Eigen::MatrixXf& groups, const Sightings& sightings, int known,
+                               int most) {
+  Eigen::MatrixXf ordered = Eigen::MatrixXf::Zero(groups.rows(), known + groups.cols());
+  int next = known;
+  for (const auto group : groups.colwise()) {
+    const int talker = known_talker(sightings, group);
+    ordered.col(talker == Sighting::kUnknown ? next++ : talker) += group;
+  }
+  return ordered.leftCols(std::min(next, most));
+}
+
+// A group is a talker if enough of it is likelier to be somebody new than anybody larger.
+Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict,
+                              const Eigen::ArrayXf& weights) {
+  const Eigen::MatrixXf groups =
+      members_of(link(keeping_known_apart(1 - verdict.same, sightings), weights, Linkage::kAverage,
+                      1, static_cast<int>(weights.size()), kMostDoubt),
+                 weights);
+  Eigen::RowVectorXf sizes = groups.colwise().sum();
+  const Eigen::MatrixXf shares = groups * sizes.cwiseInverse().asDiagonal(),
+                        same = shares.transpose() * verdict.same.matrix() * shares;
+  std::vector<int> talkers;
+  for (int round = 0; round < sizes.size(); ++round) {
+    int group;
+    const float size = sizes.maxCoeff(&group), novelty = 1 - same.col(group)(talkers).sum();
+    const bool known = known_talker(sightings, groups.col(group)) != Sighting::kUnknown;
+    if (talkers.empty() || known || size * std::max(0.0f, 2 * novelty - 1) > kLeastMoments)
+      talkers.push_back(group);
+    sizes[group] = -1;
+  }
+  return groups(Eigen::seqN(0, groups.rows()), talkers);
+}
+
+Eigen::ArrayXXf surprise(const Verdict& verdict) {
+  return -(verdict.same + kSlight).log() + kSlight;
+}
+
+// Noise goes with any noise, and the rest with what is the same talker from the same place.
+void join_surest(Sightings& sightings) {
+  const Verdict verdict = judge_by_all_cues(sightings);
+  const auto both = [](const Eigen::ArrayXf& shares) -> Eigen::ArrayXXf {
+    return (shares.matrix() * shares.matrix().transpose()).array();
+  };
+  const Eigen::ArrayXXf alike =
+      both(verdict.voice) * verdict.same * (both(verdict.clear) + both(1 - verdict.clear)).sqrt() +
+      both(1 - verdict.voice);
+  const Eigen::ArrayXXf distances =
+      -(alike + kSlight).log().min(0.0f) + kPlaceWeight * (1 - sightings.likeness());
+  sightings.join(link_into(kKeptSightings, keeping_known_apart(distances, sightings),
+                           (clear_moments(sightings, verdict) + 1).sqrt(), Linkage::kWard));
+}
+
+}  // namespace
+
+void follow(Sightings& sightings, Sighting moment) {
+  sightings.add(std::move(moment));
+  if (sightings.count() > kMostSightings) join_surest(sightings);
+}
+
+Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count count,
+                  int moment_samples) {
+  sightings.flush();
+  Cast cast{{moment_samples, Eigen::ArrayXXf::Zero(sightings.moments(), std::max(1, count.known)),
+             Eigen::ArrayXf::Zero(sightings.moments())},
+            false};
+  if (sightings.count() == 0) return cast;
+  const Verdict verdict = judge_by_all_cues(sightings);
+  Eigen::ArrayXf counted_share = Eigen::ArrayXf::Ones(sightings.count());
+  for (std::int64_t moment = 0; moment < sightings.moments(); ++moment) {
+    const int s = sightings.sighting_at(moment);
+    if (ignored[moment] && s != Sightings::kNone)
+      counted_share[s] -= 1 / sightings.all()[s].moments;
+  }
+  const Eigen::ArrayXf weights =
+      clear_moments(sightings, verdict) * (2 * counted_share - 1).max(kSlight);
+  Eigen::MatrixXf members = count_talkers(sightings, verdict, weights);
+  const int counted = static_cast<int>(members.cols()),
+            kept = count.wanted.value_or(std::min(counted, count.most));
+  cast.past_the_limit = !count.wanted && counted > count.most;
+  if (kept != counted)
+    members = members_of(
+        link_into(kept, keeping_known_apart(surprise(verdict), sightings), weights, Linkage::kWard),
+        weights);
+  members = in_known_order(members, sightings, count.known, count.wanted.value_or(count.most));
+
+  // (sightings x talkers)
+  Eigen::ArrayXXf whose = (verdict.same.matrix() * members).array().rowwise() /
+                              members.colwise().sum().array().max(kSlight * kSlight) +
+                          (members.array() > 0).cast<float>().colwise() * verdict.clear +
+                          kSlight * kSlight;
+  whose.colwise() *= (verdict.voice / verdict.voice.maxCoeff() / whose.rowwise().sum()).eval();
+  // ICA needs neither voices nor turns. It gets sound that is nothing like a voice, and sources
+  // that the caller has counted, but that never take turns.
+  const bool for_ica =
+      (verdict.voice * weights).sum() < 0.5f * weights.sum() || (counted == 1 && kept > 1);
+  Scene& scene = cast.scene;
+  scene.stillness = (verdict.still * weights).sum() / weights.sum();
+  scene.presence.setZero(sightings.moments(), whose.cols());
+  for (std::int64_t moment = 0; moment < scene.moments(); ++moment) {
+    const int s = sightings.sighting_at(moment);
+    if (s == Sightings::kNone || ignored[moment]) continue;
+    // A sighting may hold a stray moment of noise.
+    const float fit = std::min(
+        1.0f, 2 * sightings.voicing_at(moment) / (sightings.all()[s].voiced_share() + kSlight));
+    scene.presence.row(moment) = fit * whose.row(s);
+    scene.crowding[moment] = (for_ica ? 1 : verdict.crowded[s]) * scene.presence.row(moment).sum();
+  }
+  return cast;
+}
+
+}  // namespace mbica::detail

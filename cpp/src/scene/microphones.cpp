@@ -1,0 +1,94 @@
+#include "scene/microphones.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/assignment.hpp"
+
+namespace mbica::detail {
+namespace {
+
+constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
+// Between two microphones. The best of many is ahead by more through chance alone.
+constexpr double kClearerDb = 1.8;
+
+template <class Ratios>
+auto decibels(const Ratios& ratios) {
+  return (10 * (ratios + std::numeric_limits<double>::min()).log10()).eval();
+}
+
+}  // namespace
+
+SourceLevels advantages_db(const SourceLevels& energies) {
+  const SourceLevels shares =
+      energies.rowwise() / (energies.colwise().sum() + std::numeric_limits<double>::min());
+  SourceLevels levels_db = SourceLevels::Zero(shares.rows(), shares.cols());
+  int heard = 0;
+  for (int n = 0; n < shares.rows(); ++n) {
+    const double best = shares.row(n).maxCoeff();
+    if (best > 0) levels_db.row(n) = decibels((shares.row(n) / best).max(kLeastShare)), ++heard;
+  }
+  return levels_db.rowwise() - levels_db.colwise().sum() / std::max(1, heard);
+}
+
+std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
+                                                 const Eigen::ArrayXd& noise) {
+  const SourceLevels advantages = advantages_db(energies);
+  std::vector<MicrophoneChoice> choices;
+  for (int n = 0; n < energies.rows(); ++n) {
+    const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);
+    int best;
+    if (over_first.maxCoeff(&best) < kOwnDb) best = 0;
+    if (best == 0 && noise.size() > 0 && (noise > 0).all()) {
+      const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise);
+      const double lead_db =
+          (over_first >= 0).select(clarity_db - clarity_db[0], 0).maxCoeff(&best);
+      if (lead_db < kClearerDb * std::sqrt(noise.size() - 1.0)) best = 0;
+    }
+    choices.push_back({best, energies(n, best) > 0 &&
+                                 advantages(n, best) > advantages.row(n).minCoeff() + kOwnDb});
+  }
+  return choices;
+}
+
+Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
+  constexpr double kIsolatedDb = 15;  // more than a pair of cardioids or scattered microphones give
+  const SourceLevels advantages = advantages_db(energies);
+  std::vector<int> tracks(energies.rows());
+  std::set<int> hosts;
+  for (int n = 0; n < energies.rows(); ++n) {
+    const double best = advantages.row(n).maxCoeff(&tracks[n]);
+    if ((advantages.row(n) > best - kIsolatedDb).count() == 1) hosts.insert(tracks[n]);
+  }
+  Eigen::MatrixXf people = Eigen::MatrixXf::Zero(energies.rows(), energies.rows());
+  std::vector<int> of_track(energies.cols(), -1);
+  int count = 0;
+  for (int n = 0; n < energies.rows(); ++n) {
+    int& person = of_track[tracks[n]];
+    if (person < 0 || hosts.size() < 2 || hosts.count(tracks[n]) == 0) person = count++;
+    people(n, person) = 1;
+  }
+  return people.leftCols(count);
+}
+
+std::vector<int> order_sources(const std::vector<double>& energies,
+                               const std::vector<MicrophoneChoice>& choices) {
+  std::set<int> owned;
+  for (const auto& [microphone, own] : choices) {
+    if (own) owned.insert(microphone);
+  }
+  std::vector<int> order = count_up(choices.size());
+  const bool hosts = owned.size() >= 2 && 2 * owned.size() > choices.size();
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return energies[a] > energies[b]; });
+  // The loudest at each microphone is its host.
+  std::vector<int> places(choices.size(), kMaxChannels);
+  for (const int n : order) {
+    if (hosts && choices[n].own && owned.erase(choices[n].microphone) > 0)
+      places[n] = choices[n].microphone;
+  }
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return places[a] < places[b]; });
+  return order;
+}
+
+}  // namespace mbica::detail

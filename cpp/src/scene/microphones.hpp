@@ -1,0 +1,39 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "mbica/options.hpp"
+
+namespace mbica::detail {
+
+// (sources x microphones), and never on the heap.
+using SourceLevels =
+    Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMaxSources, kMaxChannels>;
+
+// How much better each microphone hears each source than it hears the average source.
+SourceLevels advantages_db(const SourceLevels& energies);
+
+// A microphone with this advantage over another is the source's own.
+constexpr double kOwnDb = 4;
+
+struct MicrophoneChoice {
+  int microphone;
+  bool own;  // it hears this source far better than the others, as a host's does
+};
+
+// For each source, the first microphone, unless another hears it clearly better. The gains are
+// unknown, so a level counts only against that microphone's of the other sources, and of the noise.
+// energies: (sources x microphones). noise: each microphone's in the pauses, or empty.
+std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
+                                                 const Eigen::ArrayXd& noise);
+
+// (talkers x people). Where hosts have well isolated tracks, each track has one person, however
+// many talkers were heard in it. Otherwise everybody is themselves.
+Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
+
+// Loudest first. Where most have a microphone of their own, those come first, in that order.
+std::vector<int> order_sources(const std::vector<double>& energies,
+                               const std::vector<MicrophoneChoice>& choices);
+
+}  // namespace mbica::detail

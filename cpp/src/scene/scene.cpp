@@ -1,0 +1,56 @@
+#include "scene/scene.hpp"
+
+#include <utility>
+
+#include "base/buffer.hpp"
+
+namespace mbica::detail {
+
+float Scene::crowded_share() const { return crowding.sum() / (presence.sum() + 1e-9f); }
+
+bool Scene::has_turns() const {
+  constexpr int kLeastMoments = 24, kLeastTurnMoments = 4;  // 3 s in all, and half a second a turn
+  if (talkers() == 0 || crowded_share() > 0.5f) return false;
+  if (talkers() == 1) return stillness < 0.5f;
+  int heard = 0, turns = 0, leader = -1;
+  for (const auto moment : presence.rowwise()) {
+    int loudest;
+    if (moment.maxCoeff(&loudest) < 0.4f) continue;
+    ++heard;
+    turns += std::exchange(leader, loudest) != loudest;
+  }
+  return heard >= kLeastTurnMoments * turns && moments() >= kLeastMoments;
+}
+
+Scene Scene::part(std::int64_t first, std::int64_t last) const {
+  const std::int64_t start = std::min(first / moment_samples, moments()),
+                     count = ceil_div<std::int64_t>(last - first, moment_samples),
+                     known = std::min(count, moments() - start);
+  Scene found{moment_samples, Eigen::ArrayXXf::Zero(count, talkers()), Eigen::ArrayXf::Zero(count),
+              stillness};
+  found.presence.topRows(known) = presence.middleRows(start, known);
+  found.crowding.head(known) = crowding.segment(start, known);
+  return found;
+}
+
+std::vector<int> Scene::speaking() const {
+  const Eigen::ArrayXf surest = presence.colwise().maxCoeff();
+  std::vector<int> found;
+  for (int talker = 0; talker < talkers(); ++talker) {
+    if (surest[talker] >= 0.4f * surest.maxCoeff()) found.push_back(talker);
+  }
+  return found;
+}
+
+Scene Scene::of(const std::vector<int>& chosen_talkers) const {
+  return {moment_samples, presence(Eigen::seqN(0, moments()), chosen_talkers), crowding, stillness};
+}
+
+void Scene::append(const Scene& later) {
+  presence.conservativeResize(moments() + later.moments(), later.talkers());
+  presence.bottomRows(later.moments()) = later.presence;
+  crowding.conservativeResize(moments());
+  crowding.tail(later.moments()) = later.crowding;
+}
+
+}  // namespace mbica::detail

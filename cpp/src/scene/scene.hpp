@@ -1,0 +1,33 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <vector>
+
+namespace mbica::detail {
+
+// Who speaks when, in a recording or a stretch of one. Every later step reads this.
+struct Scene {
+  int moment_samples = 1;
+  // (moments x talkers): how surely the moment is theirs. What a row lacks of one is noise.
+  Eigen::ArrayXXf presence;
+  // By moment: how much of its presence has most of the talkers at once.
+  Eigen::ArrayXf crowding;
+
+  float stillness = 0;  // how surely the talkers hold quite still
+
+  int talkers() const { return static_cast<int>(presence.cols()); }
+  std::int64_t moments() const { return presence.rows(); }
+  // The share of their speech in which they speak at once.
+  float crowded_share() const;
+  // Whether to separate them by when they speak. Otherwise one fixed filter does better.
+  bool has_turns() const;
+  // Of samples [first, last), which start with a moment. Past the end, nobody speaks.
+  Scene part(std::int64_t first, std::int64_t last) const;
+  // Those who surely speak at some time, and at least one.
+  std::vector<int> speaking() const;
+  Scene of(const std::vector<int>& chosen_talkers) const;
+  void append(const Scene& later);
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,62 @@
+// All that has been heard of a recording, as a few sightings and when each was made.
+#pragma once
+
+#include <array>
+
+#include "mbica/options.hpp"
+#include "scene/bearings.hpp"
+
+namespace mbica::detail {
+
+class Sightings {
+ public:
+  static constexpr int kNone = -1;
+
+  // Any that are `known` were made before the recording began.
+  explicit Sightings(int channels, std::vector<Sighting> known = {});
+
+  // Takes the next moment. Those that hold enough sound wait, and are pooled a window at a time.
+  void add(Sighting moment);
+  // Pools those that wait.
+  void flush();
+  // Makes one of each group. groups: by sighting, numbered in order of first member.
+  void join(const std::vector<int>& groups);
+
+  // For channels, as bits, that turn out to have been silent and not faulty.
+  void count_as_live(std::uint32_t channels);
+
+  const std::vector<Sighting>& all() const { return sightings_; }
+  int count() const { return static_cast<int>(sightings_.size()); }
+  Cues cues() const;
+  // (sightings x channels): each channel's share of the sound. One that was out has an even share.
+  Eigen::ArrayXXf levels() const;
+  Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
+
+  std::int64_t moments() const { return static_cast<std::int64_t>(timeline_.size()); }
+  int sighting_at(std::int64_t moment) const;
+  float voicing_at(std::int64_t moment) const { return timeline_[moment].voicing; }
+
+ private:
+  // One sighting's moments are counted against another's within each of these distances in time.
+  static constexpr std::array<int, 4> kReaches = {1, 4, 16, 64};
+
+  struct Entry {
+    int first_sighting;  // as numbered when it was pooled
+    float voicing;
+  };
+
+  void count_neighbours(std::int64_t moment);
+  void add_voice_cues(Cues& cues) const;
+  void add_timing_cues(Cues& cues) const;
+
+  int channels_;
+  std::vector<Sighting> sightings_, waiting_;
+  std::vector<std::int64_t> waiting_moments_;
+  std::vector<Entry> timeline_;  // by moment
+  std::vector<int> now_;         // by first sighting, the one that it is part of now
+  // (earlier x later). The last counts at any distance.
+  std::array<Eigen::MatrixXf, kReaches.size() + 1> neighbours_;
+  Eigen::VectorXf counted_;  // by sighting: its moments in those counts
+};
+
+}  // namespace mbica::detail

@@ -1,0 +1,125 @@
+"""A track for each person: each comes back as its owner, whatever else the episode holds."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+import mbica
+from conftest import people, relative_error
+from drawn import sounds
+from scenes import RATE, hosts, mix, sdr_of_each_db, take_turns, voices
+
+pytestmark = pytest.mark.filterwarnings("ignore::mbica.ChannelWarning")
+
+
+def episode(quirk):
+    """Its tracks, and the hosts' images (hosts, samples, tracks). Host n has track n."""
+    scene = people("desks", 3, 30, 4, snr_db=35)
+    images, noise = scene.images.copy(), scene.mixture - scene.images.sum(axis=0)
+    if quirk in ("guest", "call"):
+        voice = images[2, :, 2].copy()
+        images[2], images[..., 2], noise[:, 2] = 0, 0, 0
+        gain, delay = (0.005, 30) if quirk == "guest" else (0.3, 2000)
+        images[2, :, 2], images[2, delay:, 0] = voice, gain * voice[:-delay]
+    gains = np.ones_like(noise)
+    if quirk == "gate":
+        power = uniform_filter1d(scene.mixture[:, 1] ** 2, 160)
+        opened = maximum_filter1d(power > 0.1 * np.quantile(power, 0.95), RATE // 5)
+        gains[:, 1] = uniform_filter1d(opened.astype(float), 80).round(6)
+    if quirk == "knob":
+        gains[:, 0] = np.interp(np.arange(len(gains)) / RATE, [15, 15.5], [1, 0.25])
+    tracks = (images.sum(axis=0) + noise) * gains
+    if quirk == "jingle":
+        music = np.zeros((len(tracks), 2))
+        tunes = [sounds.music(6 * RATE, np.random.default_rng(seed)) for seed in (0, 1)]
+        music[10 * RATE : 16 * RATE] = 0.03 * np.transpose(tunes) @ [[0.9, 0.4], [0.4, 0.9]]
+        tracks = np.c_[tracks, music]
+    if quirk == "mix":
+        tracks = np.c_[tracks, tracks @ [[0.8, 0.3], [0.5, 0.5], [0.3, 0.8]], 0 * tracks]
+    return tracks.astype(np.float32), images * gains
+
+
+QUIRKS = ["plain", "guest", "call", "gate", "knob", "jingle", "mix"]
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_every_track_comes_back_as_its_owner_and_never_worse(quirk):
+    tracks, images = episode(quirk)
+    cleaned = mbica.debleed(tracks, RATE)
+    for n in range(3):
+        own = images[n, :, n]
+        before, after = (
+            np.square(x[:, n] - own).reshape(6, -1).sum(axis=1) for x in (tracks, cleaned)
+        )
+        assert after.sum() < 0.01 * np.sum(own**2)
+        assert after.sum() < 1.2 * before.sum() + 1e-3 * np.sum(own**2)
+        assert (after < 2.5 * before + 1e-3 * np.sum(own**2) / 6).all()
+    np.testing.assert_allclose(cleaned[:, 3:], tracks[:, 3:], atol=1e-7)
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_separate_gives_the_hosts_first_in_the_order_of_their_tracks(quirk):
+    tracks, images = episode(quirk)
+    result = mbica.separate(tracks, RATE)
+    assert result.microphones == ((0, 1, 2, 3, 4) if quirk == "jingle" else (0, 1, 2))
+    for n in range(3):
+        assert relative_error(result.sources[n], images[n, :, n]) < 0.12
+
+
+def test_a_host_who_only_speaks_under_another_costs_that_other_little():
+    scene = people("desks", 3, 30, 0, snr_db=35)
+    own = np.einsum("nsn->sn", scene.images)
+    before, after = (
+        np.sum((x - own) ** 2, axis=0) for x in (scene.mixture, mbica.debleed(scene.mixture, RATE))
+    )
+    assert after[0] < 1.5 * before[0] and (after[1:] < 0.1 * before[1:]).all()
+
+
+def test_a_mix_that_comes_first_is_nobodys_microphone():
+    tracks, images = episode("mix")
+    result = mbica.separate(tracks[:, [3, 4, 0, 1, 2]], RATE)
+    assert result.microphones == (2, 3, 4)
+    assert [(note.kind, note.channel) for note in result.notes] == [
+        ("mix_channel", 0),
+        ("mix_channel", 1),
+    ]
+    assert sdr_of_each_db(images, result.sources).min() > 20
+
+
+def test_a_track_that_was_saved_as_stereo_is_cleaned_on_both_sides():
+    tracks = episode("plain")[0]
+    cleaned = mbica.debleed(tracks[:, [0, 0, 1, 2]], RATE)
+    for side in (0, 1):
+        assert relative_error(cleaned[:, side], mbica.debleed(tracks, RATE)[:, 0]) < 0.03
+
+
+def test_room_tone_and_hum_stay_steady_unless_they_are_to_go():
+    speech, turns = take_turns(voices(2, 30), 4)
+    scene, seconds = mix(speech, hosts(2), snr_db=40), np.arange(30 * RATE) / RATE
+    tracks = scene.mixture + 3e-4 * np.sin(2 * np.pi * 200 * seconds)[:, None]
+    kept, dropped = (
+        mbica.debleed(tracks, RATE, denoise=denoise)[:, 0] for denoise in (False, True)
+    )
+
+    def levels_db(track):
+        spans = [track[int((a + 0.6) * RATE) :][:RATE] for n, a, b in turns[:-1] if n == 1]
+        powers = abs(np.fft.rfft(np.array(spans) * np.hanning(RATE))) ** 2
+        return 10 * np.log10(
+            [powers[:, 180:220].mean(), powers[:, 300:1000].mean(), powers[:, 1000:].mean()]
+        )
+
+    tone_db = levels_db(tracks[:, 0] - scene.images[..., 0].sum(axis=0))
+    assert levels_db(kept) == pytest.approx(tone_db, abs=3)
+    assert (levels_db(dropped) < tone_db - 6).all()
+
+
+def test_an_array_has_no_owners_and_comes_back_as_it_was(talk):
+    with pytest.warns(mbica.ChannelWarning, match="nobody's own"):
+        np.testing.assert_allclose(mbica.debleed(talk.mixture, RATE), talk.mixture, atol=1e-6)
+
+
+def test_a_long_episode_is_the_same_on_any_threads():
+    scene = mix(take_turns(voices(2, 80), 4)[0], hosts(2), snr_db=45)
+    cleaned = mbica.debleed(scene.mixture, RATE, threads=1)
+    assert np.array_equal(cleaned, mbica.debleed(scene.mixture, RATE, threads=3))
+    assert relative_error(cleaned[:, 1], scene.images[1, :, 1]) < 0.03
