@@ -1,5 +1,7 @@
 import os
 import re
+import shlex
+import signal
 import subprocess
 import sys
 from functools import cache
@@ -13,6 +15,7 @@ from scipy.signal import stft
 
 import drawn
 import mbica
+from mbica._cli.parser import main
 from mbica._files.reading import AudioFiles
 from scenes import Scene, example_speech, mix, room, voices
 
@@ -66,6 +69,15 @@ def spectra_of(samples, length=1024):
     """(..., samples, channels) to (..., frames, bins, channels)."""
     x = stft(samples * length, nperseg=length, noverlap=length * 3 // 4, axis=-2)[2]
     return np.ascontiguousarray(np.moveaxis(x, -1, -3))
+
+
+def command(line):
+    """The exit status of `mbica LINE`, run in this process."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        return main(shlex.split(line))
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 def read_all(paths):

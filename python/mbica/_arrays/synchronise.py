@@ -16,13 +16,14 @@ from .notes import ChannelWarning, Note, listing
 from .phases import LARGEST_DRIFT
 from .pieces import in_pieces, silence
 from .sketches import Sketch
-from .timebase import Clock
+from .timebase import Clock, unpaused
 
 # Sound itself takes this long to reach a far microphone. Tracks of exactly one length and rate are
 # likely from one recorder, where even a call's echo may be late.
 _IN_STEP_S, _TWINS_IN_STEP_S = 0.03, 0.075
 _CLEARLY_QUIETER = 1.6  # 2 dB
 _LARGEST_CLOCK_DRIFT = 250e-6
+_MOST_REFERENCES = 3
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,19 @@ class Timing:
     """How a set of tracks fits together."""
 
     clocks: list[Clock | None]
-    """Each against the first. None if it shares no sound with those that could be placed."""
+    """Each against the first that has one. None if it shares no sound with those."""
     samples: list[int]
     best_track: int
     """The first, unless the tracks are from several recorders and another hisses clearly less."""
+
+    def through_pauses(self, rates: Sequence[int]) -> "Timing":
+        """With silence where the first track paused, so that the others need skip nothing."""
+        first = unpaused(filter(None, self.clocks))
+        clocks = [
+            clock and clock.after(first).until(samples / rate)
+            for clock, samples, rate in zip(self.clocks, self.samples, rates, strict=True)
+        ]
+        return replace(self, clocks=clocks) if first.gaps else self
 
 
 class Synchronised(NamedTuple):
@@ -81,27 +91,36 @@ def find_timing(tracks: Iterable[Iterable[Samples]], rates: Sequence[int]) -> Ti
         pairs = zip(tracks, rates, strict=True)
         sketches = [stack.enter_context(closing(Sketch(*pair))) for pair in pairs]
         samples = [sketch.source_samples for sketch in sketches]
-        clocks, anchors = {0: Clock()}, [0]
-        for anchor in anchors:  # a track may share sound only with one that is placed after it
-            for n in sorted(set(range(len(rates))) - set(clocks)):
-                twins = (samples[n], rates[n]) == (samples[anchor], rates[anchor])
-                if found := find_clock(sketches[anchor], sketches[n], twins):
-                    near = abs(found.offset_s) < (_TWINS_IN_STEP_S if twins else _IN_STEP_S)
-                    if near and not found.drift:
-                        found = replace(found, offset_s=0.0, rival_offset_s=None)
-                    clocks[n] = found.after(clocks[anchor])
-                    anchors.append(n)
+        # A jingle that is named first must not keep the microphones from finding each other.
+        groups = (_place(sketches, rates, first) for first in range(len(rates))[:_MOST_REFERENCES])
+        clocks = next((group for group in groups if len(group) > 1), {0: Clock()})
     best = max(clocks, key=lambda n: sketches[n].clarity)
     apart = any(clock != Clock() for clock in clocks.values())
     better = apart and sketches[best].clarity > _CLEARLY_QUIETER * sketches[0].clarity
     return Timing([clocks.get(n) for n in range(len(rates))], samples, best if better else 0)
 
 
+def _place(sketches: list[Sketch], rates: Sequence[int], first: int) -> dict[int, Clock]:
+    """The clocks of a track, and of the later ones that can be placed against it."""
+    forms = [(sketch.source_samples, rate) for sketch, rate in zip(sketches, rates, strict=True)]
+    clocks, anchors = {first: Clock()}, [first]
+    for anchor in anchors:  # a track may share sound only with one that is placed after it
+        for n in sorted(set(range(first, len(rates))) - set(clocks)):
+            twins = forms[n] == forms[anchor]
+            if found := find_clock(sketches[anchor], sketches[n], twins):
+                near = abs(found.offset_s) < (_TWINS_IN_STEP_S if twins else _IN_STEP_S)
+                if near and not found.drift:
+                    found = replace(found, offset_s=0.0, rival_offset_s=None)
+                clocks[n] = found.after(clocks[anchor])
+                anchors.append(n)
+    return clocks
+
+
 def describe_clock(clock: Clock | None, name: str) -> list[Note]:
     """What was mended in a track, or is in doubt. Times are those of the outputs."""
     if clock is None:
         message = (
-            f"{name} shares no sound with the first, or drifts by more than "
+            f"{name} shares no sound with the others, or drifts by more than "
             f"{1e6 * LARGEST_DRIFT:.0f} ppm; it is left where it starts"
         )
         return [Note("unplaced", message)]

@@ -1,6 +1,7 @@
 """How one recorder's time runs against another's."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from .sketches import Floats
@@ -35,6 +36,10 @@ class Clock:
         lost_s = sum(gap.lost_s for gap in self.gaps if gap.own_s < own_s)
         return self.offset_s + own_s / (1 + self.drift) + lost_s
 
+    def until(self, own_s: float) -> "Clock":
+        """Without the gaps after that."""
+        return replace(self, gaps=tuple(gap for gap in self.gaps if gap.own_s < own_s))
+
     def moved(self, by_s: float) -> "Clock":
         return Clock(self.offset_s + by_s, self.drift)
 
@@ -56,6 +61,21 @@ class Clock:
             )
             gaps.append(Gap(self.own_time(gap.own_s - earlier_s), gap.lost_s))
         return Clock(offset_s, drift, _merged(gaps), self.rival_offset_s)
+
+
+def unpaused(clocks: Iterable[Clock]) -> Clock:
+    """The clock of their reference, against a time that went on while it was paused."""
+    lacks = [
+        Gap(clock.reference_time(gap.own_s), -gap.lost_s)
+        for clock in clocks
+        for gap in clock.gaps
+        if gap.lost_s < 0
+    ]
+    pauses: list[Gap] = []
+    for gap in sorted(lacks, key=lambda gap: -gap.lost_s):  # another may have paused a part of it
+        if all(abs(gap.own_s - pause.own_s) >= _SAME_GAP_S for pause in pauses):
+            pauses.append(gap)
+    return Clock(gaps=tuple(sorted(pauses)))
 
 
 def _merged(gaps: list[Gap]) -> tuple[Gap, ...]:

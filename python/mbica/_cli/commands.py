@@ -15,6 +15,7 @@ from .. import example, plot
 from .._arrays.inputs import as_options
 from .._arrays.separate import separate
 from .._files.batch import separate_files
+from .._files.debleeding import debleed_files
 from .._files.evaluation import Evaluation
 from .._files.outputs import OutputExistsError
 from .._files.reading import AudioFiles
@@ -45,6 +46,19 @@ def run_separate(args: Namespace) -> int:
     if failures and len(outcomes) > 1:
         complain(f"{failures} of {len(outcomes)} recordings failed")
     return int(failures > 0)
+
+
+def run_debleed(args: Namespace) -> int:
+    outcome = debleed_files(
+        args.inputs,
+        args.output,
+        denoise=args.denoise,
+        overwrite=args.overwrite,
+        resume=args.resume,
+        threads=args.threads,
+    )
+    _report(outcome, joined=True)
+    return 0
 
 
 def run_evaluate(args: Namespace) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .. import _core
-from .commands import complain, run_evaluate, run_plot, run_separate
+from .commands import complain, run_debleed, run_evaluate, run_plot, run_separate
 
 _EXTRAS = {"matplotlib": "plot", "pesq": "pesq"}
 
@@ -53,6 +53,16 @@ def _make_parser() -> ArgumentParser:
     separate.add_argument("--resume", action="store_true", help="skip inputs that are finished")
     _add_method_options(separate)
 
+    debleed = commands.add_parser("debleed", help="take the others out of each person's track")
+    debleed.set_defaults(run=run_debleed)
+    debleed.add_argument(
+        "inputs", type=Path, nargs="+", metavar="INPUT", help="the tracks of one recording"
+    )
+    _add_output(debleed, "DIR", "the folder for each file's NAME_debleed.wav")
+    debleed.add_argument("--denoise", action="store_true", help="take out the room tone too")
+    debleed.add_argument("--resume", action="store_true", help="do nothing if it is finished")
+    debleed.add_argument("--threads", type=int, metavar="N", help="default: all cores")
+
     evaluate = commands.add_parser("evaluate", help="score estimates against the true sources")
     evaluate.set_defaults(run=run_evaluate)
     for flag in ("--reference", "--estimate"):
@@ -84,15 +94,17 @@ def _make_parser() -> ArgumentParser:
 
 def _add_files(parser: ArgumentParser, inputs: str, output_name: str, output: str) -> None:
     parser.add_argument("inputs", type=Path, nargs="*", metavar="INPUT", help=inputs)
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar=output_name, help=output
-    )
+    _add_output(parser, output_name, output)
     parser.add_argument(
         "--example", action="store_true", help="use the recording that comes with mbica"
     )
     parser.add_argument(
         "--join", action="store_true", help="the inputs are microphones or recorders of one event"
     )
+
+
+def _add_output(parser: ArgumentParser, name: str, meaning: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=name, help=meaning)
     parser.add_argument("--overwrite", action="store_true", help="replace existing outputs")
 
 

@@ -13,9 +13,10 @@ from typing import Any
 from .. import _core
 from .._arrays.inputs import as_options
 from .naming import name_outputs, name_recordings
+from .outputs import identity, protect_inputs
 from .progress import progress_bar
 from .reading import PathLike
-from .task import Outcome, Saving, Task, describe, identity, protect_inputs
+from .task import Outcome, Saving, Task, describe
 
 
 def separate_files(

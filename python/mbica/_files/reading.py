@@ -1,9 +1,11 @@
 """Recordings in files, decoded a piece at a time."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import methodcaller
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +24,35 @@ PathLike = str | os.PathLike[str]
 _LEAST_NOTED_S = 0.1
 
 
+class Placed(NamedTuple):
+    """Where one file lies in a recording. Samples are at its own rate, from the common start."""
+
+    channels: slice
+    sample_rate: int
+    samples: int
+    time_reference: int | None
+
+
 class AudioFiles:
     """One recording: the channels of every track of every file, in order and in step."""
 
-    def __init__(self, paths: Sequence[PathLike]) -> None:
+    def __init__(self, paths: Sequence[PathLike], whole: bool = False) -> None:
+        """It has the first track's start and, unless it must be `whole`, its rate and length too.
+
+        Then it has the highest rate, and goes on through the first track's pauses and past its end.
+        """
+        self._whole = whole
         self.tracks: list[Track] = []
         self._notes: list[Note] = []
         for path in paths:
             self._add(Path(path))
         first = self.tracks[0]
-        self.sample_rate, self.time_reference = first.sample_rate, first.time_reference
-        self.channels = sum(track.channels for track in self.tracks)
+        self._rates = [track.sample_rate for track in self.tracks]
+        self.sample_rate = max(self._rates) if whole else first.sample_rate
+        self.time_reference = first.time_reference
+        self.owners = [track.path for track in self.tracks for _ in range(track.channels)]
+        """Each channel's file."""
+        self.channels = len(self.owners)
         self.first_microphone = 0
         self._timing: Timing | None = None
 
@@ -40,10 +60,10 @@ class AudioFiles:
         """With several tracks, read them once through `watch`, to find how they fit together."""
         if len(self.tracks) == 1 or self._timing:
             return
-        timing = find_timing(map(watch, self.tracks), [track.sample_rate for track in self.tracks])
-        self._timing = timing
+        timing = find_timing(map(watch, self.tracks), self._rates)
+        self._timing = timing = timing.through_pauses(self._rates) if self._whole else timing
         self.first_microphone = sum(track.channels for track in self.tracks[: timing.best_track])
-        for number in range(1, len(self.tracks)):
+        for number in range(len(self.tracks)):
             self._notes += self._describe_timing(number, timing)
 
     def pieces(self) -> Iterator[Samples]:
@@ -57,7 +77,7 @@ class AudioFiles:
                     track.channels,
                     (track.sample_rate, self.sample_rate),
                     clock or Clock(),
-                    timing.samples[0],
+                    round(self._length_s(timing) * self.sample_rate),
                 )
                 for pieces, track, clock in zip(readers, self.tracks, timing.clocks, strict=True)
             ]
@@ -68,9 +88,25 @@ class AudioFiles:
         if empty:
             raise ValueError(f"{self.tracks[0].path} is too short or damaged: it yields no samples")
 
+    def placed(self, path: Path) -> Placed:
+        """Its timecode moves with its start, so that it lies over the original."""
+        numbers = [n for n, track in enumerate(self.tracks) if track.path == path]
+        rate, start = max(self._rates[n] for n in numbers), self.owners.index(path)
+        samples, offset_s = sys.maxsize, 0.0  # a lone track lasts as long as the recording
+        if timing := self._timing:
+            samples = round(max(self._end_s(n, timing) for n in numbers) * rate)
+            offset_s = (timing.clocks[numbers[0]] or Clock()).offset_s
+        starts_s = [
+            track.time_reference / track.sample_rate - earlier_s
+            for track, earlier_s in ((self.tracks[numbers[0]], offset_s), (self.tracks[0], 0))
+            if track.time_reference is not None
+        ]
+        time_reference = next((round(s * rate) for s in starts_s if s >= 0), None)
+        return Placed(slice(start, start + self.owners.count(path)), rate, samples, time_reference)
+
     def name_of(self, channel: int) -> str:
         """For people, who count from 1."""
-        owners = [track.path for track in self.tracks for _ in range(track.channels)]
+        owners = self.owners
         return f"channel {channel + 1}" + (f" ({owners[channel]})" if len(set(owners)) > 1 else "")
 
     def read(self, most_samples: int | None = None) -> Samples:
@@ -112,6 +148,13 @@ class AudioFiles:
         self.tracks += tracks
         self._notes += notes
 
+    def _end_s(self, number: int, timing: Timing) -> float:
+        clock = timing.clocks[number] or Clock()
+        return clock.reference_time(timing.samples[number] / self._rates[number])
+
+    def _length_s(self, timing: Timing) -> float:
+        return max(self._end_s(n, timing) for n in range(len(self.tracks) if self._whole else 1))
+
     def _describe_timing(self, number: int, timing: Timing) -> list[Note]:
         track, clock, notes = self.tracks[number], timing.clocks[number], []
         alone = sum(other.path == track.path for other in self.tracks) == 1
@@ -123,13 +166,9 @@ class AudioFiles:
             )
             notes.append(Note("retimed", message, time_s=clock.offset_s))
         notes += describe_clock(clock, name)
-        clock = clock or Clock()
-        start_s, end_s = (
-            clock.offset_s,
-            clock.reference_time(timing.samples[number] / track.sample_rate),
-        )
-        beyond_s = end_s - timing.samples[0] / self.sample_rate
-        if (outside_s := max(0, -start_s) + max(0, beyond_s)) > _LEAST_NOTED_S:
+        before_s = max(0, -clock.offset_s) if clock else 0
+        beyond_s = max(0, self._end_s(number, timing) - self._length_s(timing))
+        if (outside_s := before_s + beyond_s) > _LEAST_NOTED_S:
             message = f"{outside_s:.1f} s of {name} lie outside the first track, and are left out"
-            notes.append(Note("outside", message))
+            notes.append(Note("outside", message + "; name it first to keep them" * self._whole))
         return notes

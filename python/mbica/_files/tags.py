@@ -3,14 +3,16 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .riff import Layout, read_layout
 
+DEBLEED = "debleed"
+
 _PATTERN = (
-    r"mbica: one of (\d) sources of (\w+)"
+    r"mbica: one of (\d+) (?:sources|tracks) of (\w+)"
     r"(?:; (\w+), command (\w+), crc ([0-9a-f]{8}) ([0-9a-f]{8}))?"
 )
 
@@ -28,8 +30,9 @@ class Tag:
     """Of the RTTM file that was written with it, which has no room for a tag of its own."""
 
     def __str__(self) -> str:
+        things = "tracks" if self.part == DEBLEED else "sources"
         return (
-            f"mbica: one of {self.sources} sources of {self.input_digest}; "
+            f"mbica: one of {self.sources} {things} of {self.input_digest}; "
             f"{self.part}, command {self.command_digest}, crc {self.samples_crc:08x} "
             f"{self.turns_crc:08x}"
         )
@@ -64,6 +67,14 @@ def digest_of_files(paths: Sequence[Path]) -> str:
         with path.open("rb") as file:
             total.update(hashlib.file_digest(file, "sha256").digest())
     return total.hexdigest()[:16]
+
+
+def digest_of_command(command: Mapping[str, object]) -> str:
+    """Of all that decides the outputs, apart from the input."""
+    from importlib.metadata import version
+
+    settings = (f"{name}={value}" for name, value in command.items())
+    return digest_of_text(" ".join([version("mbica"), *settings]))
 
 
 def digest_of_text(text: str) -> str:

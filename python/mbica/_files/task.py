@@ -4,25 +4,18 @@ import inspect
 import os
 import threading
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from .. import _core
-from .._arrays.driver import run_segments
 from .._arrays.inputs import as_options
 from .._arrays.notes import ChannelWarning, Note, Refusal
-from .outputs import RESIDUAL, SOURCES, TURNS, OutputExistsError, Outputs, output_paths
-from .progress import Progress
+from .outputs import RESIDUAL, SOURCES, TURNS, OutputExistsError, Outputs, identity, protect_inputs
+from .passes import Passes
 from .reading import AudioFiles, PathLike
-from .tags import digest_of_files, digest_of_text
+from .tags import digest_of_command, digest_of_files
 from .writing import Writer
-
-_ANY_SIZE = 1 << 31
 
 
 @dataclass(frozen=True)
@@ -71,63 +64,36 @@ class Task:
 
     def run(self, show_progress: bool = False, stop: threading.Event | None = None) -> Outcome:
         audio, options = AudioFiles(self.inputs), as_options(**self.options)
-        options.check_format(audio.channels, audio.sample_rate)
         protect_inputs(self.stem, {identity(path) for path in self.inputs})
-        outputs = self._outputs()
-        if finished := outputs.finished():
-            return self._outcome(finished, skipped=True)
-        outputs.check_room(1)
-
-        with ExitStack() as stack:
-            lengths_s = [track.expected_s for track in audio.tracks]
-            progress = stack.enter_context(closing(Progress(show_progress, lengths_s, stop)))
-            audio.align(lambda track: progress.watch(track.pieces(), track.sample_rate, "aligning"))
-            workers = _core.Workers(options, _ANY_SIZE)
-            session, energy = _survey(audio, options, workers, progress)
-
-            stack.enter_context(outputs.locked(lambda: progress.advance(0, None)))
-            if finished := outputs.finished():  # by the run that this one waited for
-                return self._outcome(finished, skipped=True)
-            outputs.check_room(1)
+        outputs, images = self._outputs(), self.saving.images
+        with Passes(audio, options, [outputs]) as passes:
+            if finished := passes.prepare(show_progress, stop):
+                return self._outcome(finished[0], skipped=True)
             writer = Writer(
-                outputs, audio, None if self.saving.images else session.first_channel, stack
+                outputs, audio, None if images else passes.session.first_channel, passes
             )
-            again = progress.watch(audio.pieces(), audio.sample_rate)
-            backend = self.options.get("backend", "cpp")
-            for piece in run_segments(
-                session, again, audio.channels, workers, backend, self.saving.images
-            ):
-                writer.add(piece)
-                progress.advance(len(piece.residual) / audio.sample_rate, "separating")
-                del piece  # before the next one is made
-            summary = session.summarise()
-            misplaced = 0 if self.saving.images else session.misplaced_energy
+            summary = passes.separate(writer.add, self.options.get("backend", "cpp"), images)
+            misplaced = 0 if images else passes.session.misplaced_energy
             return self._outcome(
                 writer.finish(summary),
                 notes=[
                     note.message for note in [*audio.notes, *map(Note._from_core, summary.notes)]
                 ],
                 microphones=[audio.name_of(channel) for channel in summary.microphones],
-                left_out=(writer.residual_energy + misplaced) / energy,
+                left_out=(writer.residual_energy + misplaced) / passes.energy,
             )
 
     def _outputs(self) -> Outputs:
-        from importlib.metadata import version
-
         options = inspect.signature(as_options).bind(**self.options)
         options.apply_defaults()
         extras = (RESIDUAL,) * bool(self.saving.residual) + (TURNS,) * bool(self.saving.turns)
-        # All that decides the outputs, apart from the input.
         command = options.arguments | {
             "threads": None,
             "images": bool(self.saving.images),
             "extras": extras,
         }
         command["channels"] = sorted(map(int, as_options(**self.options).channels))
-        words = " ".join(
-            [version("mbica"), *(f"{name}={value}" for name, value in command.items())]
-        )
-        digests = digest_of_files(self.inputs), digest_of_text(words)
+        digests = digest_of_files(self.inputs), digest_of_command(command)
         name = self.recording_name or self.stem.name
         return Outputs(self.stem, extras, *digests, self.saving.overwrite, self.saving.resume, name)
 
@@ -135,28 +101,6 @@ class Task:
         sources = [path for part, path in paths.items() if part in SOURCES]
         extras = [path for part, path in paths.items() if part not in SOURCES]
         return Outcome(self.inputs[0], sources, extras=extras, **fields)
-
-
-def _survey(
-    audio: AudioFiles, options: _core.Options, workers: _core.Workers, progress: Progress
-) -> tuple[_core.Session, float]:
-    """The first reading, which refuses a bad recording before anything is written."""
-    session = _core.Session(
-        audio.channels,
-        audio.sample_rate,
-        options,
-        workers,
-        lossy=any(track.lossy for track in audio.tracks),
-        first_microphone=audio.first_microphone,
-    )
-    energy = 0.0
-    for piece in progress.watch(audio.pieces(), audio.sample_rate, "listening"):
-        session.survey(piece, False)
-        with np.errstate(all="ignore"):  # the core refuses what is not finite
-            energy += np.einsum("sc,sc->", piece, piece, dtype=float)
-    session.survey(np.zeros((0, audio.channels), np.float32), True)
-    progress.set_length(session.samples / audio.sample_rate)
-    return session, energy
 
 
 def separate_file(
@@ -199,21 +143,6 @@ def separate_file(
     for note in outcome.notes:
         warnings.warn(note, ChannelWarning, stacklevel=2)
     return outcome.outputs
-
-
-def identity(path: Path) -> Hashable:
-    """The same for every name and link that leads to one file."""
-    status = path.stat()
-    if status.st_ino:
-        return status.st_dev, status.st_ino
-    # Some network drives number no files, and most of those ignore case.
-    return str(path.resolve()).casefold()
-
-
-def protect_inputs(stem: Path, inputs: set[Hashable]) -> None:
-    for path in output_paths(stem).values():
-        if path.exists() and identity(path) in inputs:
-            raise ValueError(f"the output {path} is also an input; choose another output folder")
 
 
 def describe(error: BaseException, option_names: Mapping[str, str] | None = None) -> str:

@@ -10,7 +10,7 @@ from .. import _core
 from .._arrays.driver import Piece
 from .._arrays.pieces import silence
 from .drafts import WavDraft
-from .outputs import RESIDUAL, SOURCES, TURNS, Outputs
+from .outputs import RESIDUAL, SOURCES, TURNS, Outputs, publish
 from .reading import AudioFiles
 from .rttm import format_turns
 
@@ -58,7 +58,7 @@ class Writer:
                 file.write(turns)
                 file.flush()
                 os.fsync(file)
-        return self._outputs.publish(paths)
+        return publish({self._outputs: paths})[0]
 
     def _open(self, part: str) -> WavDraft:
         form = self._audio.sample_rate, self._width, self._audio.time_reference
