@@ -59,7 +59,7 @@ def test_join_reports_a_dead_microphone(recording, talk, clean, capsys):
     channels = [0 * talk.mixture[:, 0], *talk.mixture.T]
     paths = [str(recording(f"mic{n}.wav", samples)) for n, samples in enumerate(channels)]
     assert main(["separate", "--join", *paths, "-o", "out"]) == 0
-    assert "channel 1 is dead" in capsys.readouterr().err
+    assert "mic0.wav is dead" in capsys.readouterr().err
     assert np.array_equal(read_all([f"out/mic0_source{n}.wav" for n in (1, 2)]), clean.sources)
 
 

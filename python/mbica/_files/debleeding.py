@@ -8,7 +8,6 @@ import numpy as np
 
 from .._arrays.driver import Piece
 from .._arrays.inputs import Samples, as_options
-from .._arrays.notes import Note
 from .drafts import WavDraft
 from .naming import name_outputs
 from .outputs import Outputs, identity, protect_inputs, publish
@@ -53,8 +52,7 @@ def debleed_files(
 
         summary = passes.separate(write)
         written = publish({writer.outputs: {DEBLEED: writer.finish()} for writer in writers})
-    notes = [note.message for note in [*audio.notes, *map(Note._from_core, summary.notes)]]
-    return Outcome(inputs[0], [own[DEBLEED] for own in written], notes=notes)
+    return Outcome(inputs[0], [own[DEBLEED] for own in written], notes=passes.notes(summary))
 
 
 class _FileWriter:

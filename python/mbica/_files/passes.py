@@ -9,9 +9,11 @@ import numpy as np
 
 from .. import _core
 from .._arrays.driver import Piece, run_segments
+from .._arrays.notes import Refusal
 from .outputs import Outputs
 from .progress import Progress
 from .reading import AudioFiles
+from .wording import naming_files, summarise
 
 _ANY_SIZE = 1 << 31
 
@@ -46,7 +48,10 @@ class Passes(ExitStack):
         self._audio.align(
             lambda track: progress.watch(track.pieces(), track.sample_rate, "aligning")
         )
-        self._survey()
+        try:
+            self._survey()
+        except Refusal as refusal:
+            raise naming_files(refusal, self._audio.owners) from None
         # In one order, or two runs could each wait for the other.
         for outputs in sorted(self._outputs, key=lambda one: str(one.stem.resolve()).casefold()):
             self.enter_context(outputs.locked(lambda: progress.advance(0, None)))
@@ -64,6 +69,10 @@ class Passes(ExitStack):
             self._progress.advance(len(piece.residual) / audio.sample_rate, "separating")
             del piece  # before the next one is made
         return self.session.summarise()
+
+    def notes(self, summary: _core.Summary) -> list[str]:
+        messages = [note.message for note in self._audio.notes]
+        return summarise(messages + [note.message for note in summary.notes], self._audio.owners)
 
     def _finished(self) -> list[dict[str, Path]]:
         """If they are not, this refuses where there is no leave to make them."""

@@ -157,8 +157,8 @@ class AudioFiles:
 
     def _describe_timing(self, number: int, timing: Timing) -> list[Note]:
         track, clock, notes = self.tracks[number], timing.clocks[number], []
-        alone = sum(other.path == track.path for other in self.tracks) == 1
-        name = str(track.path) if alone else f"track {number + 1}"
+        siblings = [other for other in self.tracks if other.path == track.path]
+        name = f"track {siblings.index(track) + 1} of " * (len(siblings) > 1) + str(track.path)
         if clock and (clock.offset_s or clock.drift):
             message = (
                 f"{name} has an offset of {clock.offset_s:+.3f} s "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._arrays.inputs import as_options
-from .._arrays.notes import ChannelWarning, Note, Refusal
+from .._arrays.notes import ChannelWarning, Refusal
 from .outputs import RESIDUAL, SOURCES, TURNS, OutputExistsError, Outputs, identity, protect_inputs
 from .passes import Passes
 from .reading import AudioFiles, PathLike
@@ -76,9 +76,7 @@ class Task:
             misplaced = 0 if images else passes.session.misplaced_energy
             return self._outcome(
                 writer.finish(summary),
-                notes=[
-                    note.message for note in [*audio.notes, *map(Note._from_core, summary.notes)]
-                ],
+                notes=passes.notes(summary),
                 microphones=[audio.name_of(channel) for channel in summary.microphones],
                 left_out=(writer.residual_energy + misplaced) / passes.energy,
             )
