@@ -19,11 +19,14 @@ from .._files.debleeding import debleed_files
 from .._files.evaluation import Evaluation
 from .._files.outputs import OutputExistsError
 from .._files.reading import AudioFiles
-from .._files.task import Outcome, Saving, Task, describe
+from .._files.task import Knowledge, Outcome, Saving, Task, describe
 
 _OPTIONS = list(inspect.signature(as_options).parameters)
-_FLAGS = {name: "--" + name.replace("_", "-") for name in [*_OPTIONS, "overwrite"]}
+_FLAGS = {
+    name: "--" + name.replace("_", "-") for name in [*_OPTIONS, "overwrite", "guide", "talkers"]
+}
 _FLAGS |= {"n_sources": "--sources", "sample_rate": "the sample rate"}
+_FLAGS |= {"turns": "turns of --guide"}
 
 
 def complain(problem: str | BaseException) -> None:
@@ -33,13 +36,16 @@ def complain(problem: str | BaseException) -> None:
 
 
 def run_separate(args: Namespace) -> int:
-    inputs = _inputs(args)
+    inputs, options = _inputs(args), _options(args)
     saving = {field.name: getattr(args, field.name) for field in fields(Saving)}
     if args.join:
-        task = Task(inputs, args.output / inputs[0].stem, Saving(**saving), _options(args))
+        knowledge = Knowledge.of(args.guide, args.talkers, options)
+        task = Task(inputs, args.output / inputs[0].stem, Saving(**saving), options, knowledge)
         outcomes = [task.run(show_progress=True)]
     else:
-        outcomes = separate_files(inputs, args.output, **saving, **_options(args))
+        outcomes = separate_files(
+            inputs, args.output, guide=args.guide, talkers=args.talkers, **saving, **options
+        )
     for outcome in outcomes:
         _report(outcome, args.join)
     failures = sum(outcome.error is not None for outcome in outcomes)
@@ -152,6 +158,8 @@ def _report(outcome: Outcome, joined: bool) -> None:
     if len(set(outcome.microphones)) > 1 or joined:
         for path, microphone in zip(outcome.outputs, outcome.microphones, strict=False):
             complain(f"{path} is from {microphone}")
+    for path, speaker in zip(outcome.outputs, outcome.speakers, strict=False):
+        complain(f"{path} is {speaker}")
     for path in outcome.outputs + outcome.extras:
         print("kept" if outcome.skipped else "wrote", _printable(str(path)))
 

@@ -51,6 +51,18 @@ def _make_parser() -> ArgumentParser:
     )
     separate.add_argument("--residual", action="store_true", help="also write what was left out")
     separate.add_argument("--resume", action="store_true", help="skip inputs that are finished")
+    separate.add_argument(
+        "--guide",
+        type=Path,
+        metavar="RTTM",
+        help="who speaks when; outputs follow the sorted names",
+    )
+    separate.add_argument(
+        "--talkers",
+        type=Path,
+        metavar="NPZ",
+        help="people keep their numbers from part to part: read if it is there, and then written",
+    )
     _add_method_options(separate)
 
     debleed = commands.add_parser("debleed", help="take the others out of each person's track")

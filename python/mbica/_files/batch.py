@@ -5,18 +5,19 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from .. import _core
 from .._arrays.inputs import as_options
+from .._arrays.notes import Refusal
 from .naming import name_outputs, name_recordings
 from .outputs import identity, protect_inputs
 from .progress import progress_bar
 from .reading import PathLike
-from .task import Outcome, Saving, Task, describe
+from .task import Knowledge, Outcome, Saving, Task, describe
 
 
 def separate_files(
@@ -27,6 +28,8 @@ def separate_files(
     images: bool = False,
     turns: bool = False,
     residual: bool = False,
+    guide: PathLike | None = None,
+    talkers: PathLike | None = None,
     overwrite: bool = False,
     resume: bool = False,
     progress: bool = True,
@@ -40,6 +43,8 @@ def separate_files(
         executor: Any `concurrent.futures` executor whose workers see the same files. Each file
             then takes `threads` threads, by default one. Without an executor, `threads` is the
             total for the batch.
+        guide: With several recordings, it must have turns for each, under its name.
+        talkers: Only for one recording.
         options: These and the other arguments are as for `separate_file`.
 
     Returns:
@@ -49,6 +54,11 @@ def separate_files(
     saving = Saving(images, turns, residual, overwrite, resume)
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     stems = name_outputs(map(Path, listed), Path(out_dir))
+    if talkers and len(stems) > 1:
+        raise Refusal("option", "{talkers} takes one recording at a time; give the parts in turn")
+    knowledge = Knowledge.of(guide, talkers, options)
+    if executor:
+        knowledge = Knowledge(*(path and path.absolute() for path in astuple(knowledge)))
     names = name_recordings(stems, Path(out_dir))
     inputs = {identity(file) for file in stems if file.exists()}
     outcomes: dict[Path, Outcome] = {}
@@ -71,7 +81,15 @@ def separate_files(
                     raise ValueError("the folder holds no audio files")
                 protect_inputs(stem, inputs)
                 own = options | {"threads": threads or 1}
-                task = Task([locate(file)], locate(stem), saving, own, names[file])
+                task = Task(
+                    [locate(file)],
+                    locate(stem),
+                    saving,
+                    own,
+                    knowledge,
+                    names[file],
+                    len(stems) > 1,
+                )
                 future = executor.submit(Task.run, task, progress and alone, stop)
             except (ValueError, OSError, RuntimeError) as error:  # the last: it was shut down
                 outcomes[file] = Outcome(file, error=describe(error), cause=error)

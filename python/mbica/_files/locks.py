@@ -16,11 +16,11 @@ _PATIENCE_S = 0.5
 
 
 @contextmanager
-def taking_turns(lock: Path, stem: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
-    """Holds the file `lock` for the outputs at `stem`. `while_waiting` may raise, to give up."""
+def taking_turns(lock: Path, what: str, while_waiting: Callable[[], None]) -> Iterator[None]:
+    """Holds the file `lock` to write `what`. `while_waiting` may raise, to give up."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(_holding(lock, stem, while_waiting))
+            stack.enter_context(_holding(lock, what, while_waiting))
         except OSError as error:
             if error.errno not in _CANNOT_LOCK:
                 raise
@@ -29,12 +29,12 @@ def taking_turns(lock: Path, stem: Path, while_waiting: Callable[[], None]) -> I
             # Some network drives have no locks. This machine's runs can still agree elsewhere.
             place = digest_of_text(f"{Path.home()} {os.path.realpath(lock)}")
             local = Path(tempfile.gettempdir(), f"mbica-{place}.lock")
-            stack.enter_context(_holding(local, stem, while_waiting))
+            stack.enter_context(_holding(local, what, while_waiting))
         yield
 
 
 @contextmanager
-def _holding(path: Path, stem: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
+def _holding(path: Path, what: str, while_waiting: Callable[[], None]) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     # A killed run would leave a soft lock behind, for the next to wait on.
@@ -44,7 +44,7 @@ def _holding(path: Path, stem: Path, while_waiting: Callable[[], None]) -> Itera
             lock.acquire()
         except Timeout:
             if not told:
-                message = f"waiting for another run that writes {stem}_*"
+                message = f"waiting for another run that writes {what}"
                 warnings.warn(message, ChannelWarning, stacklevel=1)
             told = True
             while_waiting()

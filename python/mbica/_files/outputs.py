@@ -103,7 +103,7 @@ class Outputs:
     def locked(self, while_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Wait for any other run on these names, and clear away what a killed one left."""
         self.stem.parent.mkdir(parents=True, exist_ok=True)
-        with taking_turns(self._hidden(".lock"), self.stem, while_waiting):
+        with taking_turns(self._hidden(".lock"), f"{self.stem}_*", while_waiting):
             try:
                 self._remove_drafts("*")
                 with _naming_the_folder(self.stem.parent):

@@ -29,12 +29,13 @@ class Passes(ExitStack):
         options: _core.Options,
         outputs: Sequence[Outputs],
         tracks: bool = False,
+        may_skip: bool = True,
     ) -> None:
         """With `tracks`, each piece's residual is the debled tracks."""
         super().__init__()
         options.check_format(audio.channels, audio.sample_rate)
         self._audio, self._options, self._outputs, self._tracks = audio, options, outputs, tracks
-        self.energy = 0.0
+        self._may_skip, self.energy = may_skip, 0.0
 
     def prepare(
         self, show_progress: bool, stop: threading.Event | None = None
@@ -76,7 +77,7 @@ class Passes(ExitStack):
 
     def _finished(self) -> list[dict[str, Path]]:
         """If they are not, this refuses where there is no leave to make them."""
-        if all(finished := [outputs.finished() for outputs in self._outputs]):
+        if self._may_skip and all(finished := [outputs.finished() for outputs in self._outputs]):
             return finished
         for outputs in self._outputs:
             outputs.check_room(1)

@@ -20,6 +20,11 @@ def progress_bar(wanted: bool, total: float, **style: Any) -> Any:
     )
 
 
+def check_stop(stop: threading.Event | None) -> None:
+    if stop and stop.is_set():
+        raise CancelledError
+
+
 class Progress:
     """One bar over all the passes through a recording. Setting `stop` ends the work."""
 
@@ -37,8 +42,7 @@ class Progress:
             self.advance(len(piece) / rate, doing)
 
     def advance(self, seconds: float, doing: str | None) -> None:
-        if self._stop and self._stop.is_set():
-            raise CancelledError
+        check_stop(self._stop)
         if doing:
             self._bar.set_description(doing, refresh=False)
             self._bar.update(min(_COSTS[doing] * seconds, self._bar.total - self._bar.n))

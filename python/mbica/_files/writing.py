@@ -1,6 +1,7 @@
 """Writes the pieces of a separation to its output files."""
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -44,9 +45,11 @@ class Writer:
         self._samples += len(piece.residual)
         self.residual_energy += np.einsum("sc,sc->", piece.residual, piece.residual, dtype=float)
 
-    def finish(self, summary: _core.Summary) -> dict[str, Path]:
-        wants_turns = TURNS in self._outputs.extras
-        turns = format_turns(self._outputs.recording_name, summary.turns) if wants_turns else b""
+    def finish(self, summary: _core.Summary, speakers: Sequence[str]) -> dict[str, Path]:
+        """speakers: the names of the first sources, if they have any."""
+        wants_turns, names = TURNS in self._outputs.extras, [*speakers, *SOURCES[len(speakers) :]]
+        name = self._outputs.recording_name
+        turns = format_turns(name, summary.turns, names) if wants_turns else b""
         drafts = {part: self._sources[n] for part, n in zip(SOURCES, summary.order, strict=False)}
         drafts |= {RESIDUAL: self._residual} if self._residual else {}
         for part, draft in drafts.items():
