@@ -1,12 +1,13 @@
 """Pictures of a separation. They need the `plot` extra, and return matplotlib figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from ._arrays.directions import azimuths
 from ._arrays.inputs import Spectra, as_int, as_mixture, as_options, as_samples, workers_for
 from ._arrays.selection import select_bins
 from ._arrays.stft import Stft
@@ -14,11 +15,13 @@ from ._arrays.stft import Stft
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["beampattern", "beampatterns", "spectrograms", "turns"]
+__all__ = ["beampattern", "beampatterns", "directions", "spectrograms", "turns"]
 
 _SPEED_OF_SOUND_M_PER_S = 343.0
 _SPECTROGRAM_SECONDS = 0.048
 _MOST_COLUMNS = 2000
+_RIG_RADIUS, _SEAT_RADIUS = 0.25, 0.85  # of the dial
+_THIN = 0.01  # a rig's width against its length, where it is a line
 
 
 def spectrograms(
@@ -68,6 +71,72 @@ def turns(
         axis.set(ylabel=f"Source {number + 1}\n{spoken_s:.0f} s", yticks=[])
     axes[-1].set(xlabel="Time (s)", xlim=(0, found.shape[1] / sample_rate))
     return figure
+
+
+def directions(
+    delays_s: ArrayLike, positions_m: ArrayLike, title: str = "", names: Sequence[str] = ()
+) -> "Figure":
+    """Who sat where, seen from above. Only directions are known, not distances.
+
+    Microphones in a line cannot tell its sides apart, so each mirror image is drawn too, hollow.
+
+    Args:
+        delays_s: (sources, channels), as in a `Result`.
+        positions_m: (channels, 3), of the microphones.
+        names: One for each source, instead of its number.
+    """
+    angles_deg = azimuths(delays_s, positions_m)
+    if len(names) not in (0, len(angles_deg)):
+        raise ValueError(f"there are {len(angles_deg)} sources, but {len(names)} names")
+    plan_m = np.asarray(positions_m, float)[:, :2]
+    plan_m = plan_m - plan_m.mean(axis=0)
+    _, (length_m, width_m), (along, _) = np.linalg.svd(plan_m)
+    line_rad = np.arctan2(along[1], along[0]) if width_m <= _THIN * length_m else None
+
+    figure = _new_figure(8, 5.5, title)
+    axis: Any = figure.add_subplot(projection="polar")
+    markers, labels = [_draw_rig(axis, plan_m)], ["Microphones"]
+    for number, angle_deg in enumerate(angles_deg):
+        name = names[number] if len(names) else f"Source {number + 1}"
+        where = "no direction" if np.isnan(angle_deg) else f"{round(angle_deg)}\N{DEGREE SIGN}"
+        markers.append(_draw_seat(axis, np.radians(angle_deg), number, mirrored=False))
+        labels.append(f"{name}: {where}")
+        if line_rad is not None:
+            _draw_seat(axis, 2 * line_rad - np.radians(angle_deg), number, mirrored=True)
+    ticks_deg = np.arange(0, 360, 30)
+    axis.set_thetagrids(ticks_deg, [f"{180 - (180 - t) % 360}\N{DEGREE SIGN}" for t in ticks_deg])
+    axis.set(ylim=(0, 1), yticks=[])
+    axis.grid(alpha=0.3)
+    axis.tick_params(pad=8)
+    legend = figure.legend(
+        markers,
+        [""] * len(markers),
+        loc="outside right center",
+        title=None if line_rad is None else "Hollow: the mirror image,\nwhich fits as well",
+        frameon=False,
+        labelspacing=1.2,
+        markerscale=0.6,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)  # as a label, one like "_x" would be dropped
+    return figure
+
+
+def _draw_rig(axis: Any, plan_m: NDArray[np.float64]) -> Any:
+    angles_rad, radii_m = np.arctan2(plan_m[:, 1], plan_m[:, 0]), np.hypot(*plan_m.T)
+    radii = _RIG_RADIUS * radii_m / (radii_m.max() or 1)
+    for number, place in enumerate(zip(angles_rad, radii, strict=True), 1):
+        axis.text(*place, number, color="white", size=8, ha="center", va="center_baseline")
+    return axis.plot(angles_rad, radii, "s", color="0.3", markersize=13, zorder=2.5)[0]
+
+
+def _draw_seat(axis: Any, angle_rad: float, number: int, mirrored: bool) -> Any:
+    colour = f"C{number}"
+    fill, ink = ("white", colour) if mirrored else (colour, "white")
+    axis.plot([angle_rad] * 2, [0, _SEAT_RADIUS], ":" if mirrored else "-", color=colour)
+    if not np.isnan(angle_rad):
+        axis.text(angle_rad, _SEAT_RADIUS, number + 1, color=ink, ha="center", va="center_baseline")
+    return axis.plot(angle_rad, _SEAT_RADIUS, "o", color=colour, mfc=fill, markersize=22)[0]
 
 
 def beampattern(

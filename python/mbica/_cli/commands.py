@@ -20,6 +20,7 @@ from .._files.evaluation import Evaluation
 from .._files.outputs import OutputExistsError
 from .._files.reading import AudioFiles
 from .._files.task import Knowledge, Outcome, Saving, Task, describe
+from .rigs import positions_m
 
 _OPTIONS = list(inspect.signature(as_options).parameters)
 _FLAGS = {
@@ -122,6 +123,11 @@ def run_plot(args: Namespace) -> int:
     elif args.picture == "turns":
         result = separate(mixture, rate, **_options(args))
         figure = plot.turns(result.sources, result.turns, rate, title)
+    elif args.picture == "directions":
+        places_m = positions_m(args, audio.channels)
+        figure = plot.directions(
+            separate(mixture, rate, **_options(args)).delays_s, places_m, title
+        )
     else:
         figure = plot.beampatterns(
             mixture, rate, args.spacing, lateral_bins=args.lateral_bins, title=title

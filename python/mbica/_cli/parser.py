@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from .. import _core
 from .commands import complain, run_debleed, run_evaluate, run_plot, run_separate
+from .rigs import add_rig_options
 
 _EXTRAS = {"matplotlib": "plot", "pesq": "pesq"}
 
@@ -84,19 +85,27 @@ def _make_parser() -> ArgumentParser:
     evaluate.add_argument("--pesq", action="store_true", help="add PESQ, which needs its extra")
     evaluate.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
-    plot = commands.add_parser("plot", help="draw spectrograms, turns or beampatterns")
+    plot = commands.add_parser("plot", help="draw spectrograms, turns, directions or beampatterns")
     plot.set_defaults(run=run_plot)
     pictures = plot.add_subparsers(required=True, dest="picture", metavar="PICTURE")
     spectrograms = pictures.add_parser("spectrograms", help="the mixture and its sources")
     turns = pictures.add_parser("turns", help="who speaks when, over their waveforms")
+    directions = pictures.add_parser("directions", help="who sat where, seen from above")
     beampatterns = pictures.add_parser("beampatterns", help="the paper's Figure 2")
-    for picture, seconds in ((spectrograms, 30), (turns, 300), (beampatterns, 30)):
+    for picture, seconds in (
+        (spectrograms, 30),
+        (turns, 300),
+        (directions, 300),
+        (beampatterns, 30),
+    ):
         _add_files(picture, "the recording", "FILE", "a .png, .svg or .pdf file")
         picture.add_argument(
             "--seconds", type=float, default=seconds, help=f"how much to use (default: {seconds})"
         )
     _add_method_options(spectrograms)
     _add_method_options(turns)
+    add_rig_options(directions)
+    _add_method_options(directions)
     beampatterns.add_argument(
         "--spacing", type=float, required=True, metavar="METRES", help="between microphones"
     )
