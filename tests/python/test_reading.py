@@ -30,6 +30,13 @@ def test_formats_are_read_as_soundfile_reads_them(recording, format, subtype):
     assert not audio.notes
 
 
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
+def test_the_usual_depths_are_read_to_the_bit(recording, subtype):
+    samples = np.random.default_rng(0).uniform(-1.1, 1.1, (70_001, 3))
+    path = recording(samples=samples, subtype=subtype)
+    assert np.array_equal(decode(path)[0], soundfile.read(path, dtype="float32")[0])
+
+
 @pytest.mark.parametrize(
     ("suffix", "codec"), [("wv", "wavpack"), ("ac3", "ac3"), ("wma", "wmav2"), ("aac", "aac")]
 )

@@ -54,8 +54,12 @@ class _Part:
         import soundfile
 
         file.seek(self.layout.data_start + start * self.stride)
+        content = file.read((stop - start) * self.stride)
+        if self.subtype in ("PCM_16", "PCM_24", "FLOAT") and not self.layout.big_endian:
+            whole_frames = content[: len(content) // self.stride * self.stride]
+            return _decode_usual(whole_frames, self.subtype).reshape(-1, self.channels)
         samples: Samples = soundfile.read(
-            io.BytesIO(file.read((stop - start) * self.stride)),
+            io.BytesIO(content),
             dtype="float32",
             always_2d=True,
             samplerate=self.sample_rate,
@@ -73,6 +77,17 @@ class _Part:
         before = _rms(self.read(file, max(0, start - _JUDGED_SAMPLES), start))
         after = _rms(self.read(file, start, min(stop, start + _JUDGED_SAMPLES)))
         return after > max(_LEAST_JUNK_RMS, 2 * before)
+
+
+def _decode_usual(content: bytes, subtype: str) -> Samples:
+    """What libsndfile gives, several times as fast. Joined files are read three times."""
+    if subtype == "FLOAT":
+        return np.frombuffer(content, "<f4").astype(np.float32)
+    if subtype == "PCM_16":
+        return np.frombuffer(content, "<i2") * np.float32(2.0**-15)
+    # Each sample is the top of a word, whose lowest byte belongs to the sample before.
+    words = np.ndarray(len(content) // 3, "<i4", b"\0" + content, strides=(3,))
+    return np.multiply(words.copy() >> 8, 2.0**-23, dtype=np.float32)
 
 
 def _rms(samples: Samples) -> float:
