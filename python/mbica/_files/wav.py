@@ -84,10 +84,12 @@ def _decode_usual(content: bytes, subtype: str) -> Samples:
     if subtype == "FLOAT":
         return np.frombuffer(content, "<f4").astype(np.float32)
     if subtype == "PCM_16":
-        return np.frombuffer(content, "<i2") * np.float32(2.0**-15)
-    # Each sample is the top of a word, whose lowest byte belongs to the sample before.
-    words = np.ndarray(len(content) // 3, "<i4", b"\0" + content, strides=(3,))
-    return np.multiply(words.copy() >> 8, 2.0**-23, dtype=np.float32)
+        numbers, step = np.frombuffer(content, "<i2"), 2.0**-15
+    else:  # each sample is the top of a word, whose lowest byte belongs to the sample before
+        words = np.ndarray(len(content) // 3, "<i4", b"\0" + content, strides=(3,))
+        numbers, step = words.copy() >> 8, 2.0**-23
+    samples: Samples = np.multiply(numbers, step, dtype=np.float32)
+    return samples
 
 
 def _rms(samples: Samples) -> float:
