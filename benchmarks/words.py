@@ -1,105 +1,85 @@
-"""Word error rates with openai/whisper-base: the raw microphone against mbica's outputs.
+"""Talker-attributed word errors with Whisper: examples/transcribe.py against the raw microphone.
 
-The reference is model-labelled: it is the same model's transcript of each talker's dry speech.
-Every transcript is paired with one talker, in the way that gives the fewest errors. The words of
-an output that is left over are all insertions, and those of a talker who is left over deletions.
-It needs: pip install ".[benchmark,words]"
+People move, and there is noise. The raw microphone is given the true turns, and mbica nothing. The
+reference is model-labelled: the same model's transcript of each talker's dry speech. The score is
+meeteval's cpWER, in which the words of a spare or a missed talker are all errors.
+It needs: pip install ".[benchmark,words]". Its corpus is voices/*.flac, a minute each.
 """
 
-from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import jiwer
-import numpy as np
+import soundfile
 import torch
-from scipy.optimize import linear_sum_assignment
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from meeteval.wer import combine_error_rates, cp_word_error_rate
+from transformers import AutoTokenizer
 
-import mbica
+import drawn
 from harness import print_table, start
-from mbica import _core
-from scenes import RATE, Array, mix, room, voices
+from scenes import RATE, Array, example_speech
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
+from transcribe import Recogniser, Span, Text, transcribe, transcribe_talker, whisper
 
 MODEL = "openai/whisper-base"
-MOST_TOKENS_PER_S = 6  # ends a transcript that loops
-SCENES = {  # talkers, microphones, in turns, reverberation in seconds, SNR in dB
-    "meeting: three in turns, two microphones": (3, 2, True, 0.3, 20),
-    "noisy: two at once, four microphones": (2, 4, False, 0.3, 10),
-    "noisy: one talker, four microphones": (1, 4, False, 0.5, 5),
+SCENES = {  # and their seconds
+    "one talker, a ring, 5 dB SNR": (drawn.Setting("ring", 1, snr_db=5), 28),
+    "three talkers, two microphones, 15 dB SNR": (drawn.Setting("pair", 3, snr_db=15), 45),
+    "four talkers, a ring, 10 dB SNR": (drawn.Setting("ring", 4, snr_db=10, busy=True), 45),
 }
-VARIANTS = {"default": {}, "denoise=False": {"denoise": False}, "dereverb=True": {"dereverb": True}}
 
 
-@cache  # one for each process
-class Recogniser:
-    def __init__(self) -> None:
-        torch.set_num_threads(1)
-        self._processor = WhisperProcessor.from_pretrained(MODEL)
-        self._model = WhisperForConditionalGeneration.from_pretrained(MODEL)
-
-    def __call__(self, signals: Array) -> list[str]:
-        """(count, samples) of up to 30 s. One gain serves all, so a quiet output stays quiet."""
-        scaled = list(0.5 * signals / np.abs(signals).max())
-        features = self._processor(scaled, sampling_rate=RATE, return_tensors="pt").input_features
-        most = MOST_TOKENS_PER_S * signals.shape[1] // RATE
-        with torch.inference_mode():
-            tokens = self._model.generate(features, language="en", max_length=most)
-        texts = self._processor.batch_decode(tokens, skip_special_tokens=True)
-        return [self._processor.tokenizer.normalize(text) for text in texts]
+def with_true_turns(
+    signals: Iterable[Array], scene: drawn.Drawn, recognise: Recogniser, scratch: Path
+) -> list[list[Text]]:
+    """signals: where each talker is listened for."""
+    subtitles = []
+    for talker, signal in enumerate(signals):
+        soundfile.write(scratch, signal, RATE, "FLOAT")
+        turns = [Span(start_s, end_s) for who, start_s, end_s in scene.turns if who == talker]
+        subtitles.append(list(transcribe_talker(scratch, turns, recognise)))
+    return subtitles
 
 
-def count_errors(references: list[str], transcripts: list[str]) -> int:
-    def distance(reference: str, transcript: str) -> int:
-        if not reference or not transcript:
-            return len((reference + transcript).split())
-        found = jiwer.process_words(reference, transcript)
-        return found.substitutions + found.deletions + found.insertions
-
-    table = np.array(
-        [
-            [distance(a, b) for b in transcripts + [""] * len(references)]
-            for a in references + [""] * len(transcripts)
-        ]
-    )
-    return int(table[linear_sum_assignment(table)].sum())
+def transcripts(
+    scene: drawn.Drawn, recognise: Recogniser, normalise: Callable[[str], str]
+) -> list[list[str]]:
+    """Each talker's words: in the reference, at the raw microphone, and from mbica."""
+    with TemporaryDirectory() as folder:
+        scratch, raw = Path(folder, "scene.wav"), [scene.mixture[:, 0]] * len(scene.dry)
+        found = [with_true_turns(x, scene, recognise, scratch) for x in (scene.dry, raw)]
+        soundfile.write(scratch, scene.mixture, RATE, "FLOAT")
+        found.append(list(transcribe(scratch, recognise, threads=1).values()))
+    return [[normalise(" ".join(text.words for text in own)) for own in one] for one in found]
 
 
-def in_two_turns(speech: Array) -> Array:
-    """Cuts each talker at a quiet moment. The turns alternately overlap and leave a gap."""
-    block, middle = RATE // 10, speech.shape[1] // 2
-    near = speech[:, middle - 10 * block : middle + 10 * block].reshape(len(speech), -1, block)
-    cuts = middle + (near.var(axis=2).argmin(axis=1) - 10) * block + block // 2
-    halves = [np.split(talker, [cut]) for talker, cut in zip(speech, cuts, strict=True)]
-    placed, start = np.zeros((len(speech), speech.size + RATE)), RATE // 2
-    for turn, (half, talker) in enumerate(np.ndindex(2, len(speech))):
-        piece = halves[talker][half]
-        placed[talker, start : start + len(piece)] = piece
-        start += len(piece) + (RATE // 2 if turn % 2 else -RATE // 2)
-    return placed
-
-
-def count_words(name: str, corpus: Path | None, seed: int) -> list[int]:
-    """In one mixture: the words, then the errors of the raw microphone and of each variant."""
-    talkers, mics, in_turns, reverberation_s, snr_db = SCENES[name]
-    responses = room(reverberation_s, tuple(np.linspace(-50, 50, talkers)), mics, 0.1)
-    speech, recognise = voices(talkers, 9, seed, corpus), Recogniser()
-    speech = in_two_turns(speech) if in_turns else speech
-    mixture, references = mix(speech, responses, snr_db).mixture, recognise(speech)
-    outputs = [mbica.separate(mixture, RATE, **options).sources for options in VARIANTS.values()]
-    errors = [count_errors(references, recognise(x)) for x in (mixture.T[:1], *outputs)]
-    return [len(" ".join(references).split()), *errors]
+# Each talker's words are in order already.
+score_cpwer = partial(cp_word_error_rate, reference_sort=False, hypothesis_sort=False)
 
 
 def main() -> None:
-    args = start(__doc__, ("--mixtures", {"type": int, "default": 12, "help": "of each scene"}))
+    args = start(__doc__, ("--mixtures", {"type": int, "default": 4, "help": "of each scene"}))
+    torch.set_num_threads(1)
+    recognise = whisper(MODEL, "en", by_word=False)
+    normalise = AutoTokenizer.from_pretrained(MODEL).normalize
+    speech = example_speech()
+    if args.corpus:
+        speech = [soundfile.read(path)[0] for path in sorted(args.corpus.glob("voices/*.flac"))]
     rows = []
-    with ProcessPoolExecutor(_core.available_threads()) as pool:
-        for name in SCENES:
-            counts = pool.map(partial(count_words, name, args.corpus), range(args.mixtures))
-            words, *errors = np.sum(list(counts), axis=0)
-            rows.append([name, words, *(100 * count / words for count in errors)])
-    print_table(["scene", "words", "raw microphone", *VARIANTS], rows, digits=0)
+    for name, (setting, seconds) in SCENES.items():
+        scores = []
+        for seed in range(args.mixtures):
+            scene = drawn.draw(setting, seconds, seed, speech)
+            reference, *found = transcripts(scene, recognise, normalise)
+            scores.append([score_cpwer(reference, words) for words in found])
+            errors = ", ".join(f"{score.errors} of {score.length}" for score in scores[-1])
+            print(f"{name}, seed {seed}: {errors}", file=sys.stderr)
+        raw, ours = (combine_error_rates(*column) for column in zip(*scores, strict=True))
+        rows.append([name, raw.length, 100 * raw.error_rate, 100 * ours.error_rate])
+    print_table(["scene", "words", "raw microphone, true turns", "mbica"], rows, digits=0)
 
 
 if __name__ == "__main__":
