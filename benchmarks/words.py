@@ -30,6 +30,7 @@ SCENES = {  # and their seconds
     "three talkers, two microphones, 15 dB SNR": (drawn.Setting("pair", 3, snr_db=15), 45),
     "four talkers, a ring, 10 dB SNR": (drawn.Setting("ring", 4, snr_db=10, busy=True), 45),
 }
+FIRST_SEED = 7_000_000  # far from those that the scene model is fitted on
 
 
 def with_true_turns(
@@ -71,7 +72,7 @@ def main() -> None:
     rows = []
     for name, (setting, seconds) in SCENES.items():
         scores = []
-        for seed in range(args.mixtures):
+        for seed in range(FIRST_SEED, FIRST_SEED + args.mixtures):
             scene = drawn.draw(setting, seconds, seed, speech)
             reference, *found = transcripts(scene, recognise, normalise)
             scores.append([score_cpwer(reference, words) for words in found])

@@ -196,9 +196,10 @@ sys.meta_path.insert(0, Interrupter())
     assert (run.returncode, run.stderr) == (130, "mbica: interrupted\n")
 
 
-def test_a_terminal_gets_a_progress_bar(recording):
+@pytest.mark.parametrize("verb", ["separate", "debleed"])
+def test_a_terminal_gets_a_progress_bar(recording, verb):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
-    subprocess.run([*COMMAND, "separate", recording(), "-o", "out"], stderr=theirs, check=True)
+    subprocess.run([*COMMAND, verb, recording(), "-o", "out"], stderr=theirs, check=True)
     os.write(theirs, b"end")
     assert b"%|" in os.read(ours, 4096)

@@ -44,6 +44,7 @@ class Passes(ExitStack):
         if finished := self._finished():
             return finished
         lengths_s = [track.expected_s for track in self._audio.tracks]
+        lengths_s = sorted(lengths_s, reverse=True) if self._tracks else lengths_s
         progress = self.enter_context(closing(Progress(show_progress, lengths_s, stop)))
         self._progress, self._workers = progress, _core.Workers(self._options, _ANY_SIZE)
         self._audio.align(

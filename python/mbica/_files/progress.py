@@ -29,6 +29,7 @@ class Progress:
     """One bar over all the passes through a recording. Setting `stop` ends the work."""
 
     def __init__(self, wanted: bool, tracks_s: list[float], stop: threading.Event | None) -> None:
+        """The first of the tracks is as long as the recording."""
         self._stop, self._aligned_s = stop, sum(tracks_s) if len(tracks_s) > 1 else 0
         self._bar = progress_bar(
             wanted, self._total(tracks_s[0]), bar_format="{l_bar}{bar}| {elapsed}<{remaining}"
