@@ -139,3 +139,11 @@ def test_a_jingle_that_comes_twice_leaves_no_doubt(tracks):
         track[5 * RATE : 13 * RATE] = track[45 * RATE : 53 * RATE] = babble(1, 8, seed=9)
     joined, notes = synchronise(first, second[3 * RATE :])
     assert joined.offsets_s[1] == pytest.approx(3, abs=0.005) and not notes
+
+
+def test_someone_who_changes_place_every_minute_is_no_drift():
+    [near] = babble(1, 6 * 64).astype(np.float32)
+    delays_ms = np.repeat([0, 2, 10, 5, 11, 8], 64 * RATE)
+    far = near[np.arange(len(near)) - delays_ms * (RATE // 1000)]
+    joined, notes = synchronise(near, far)
+    assert joined.drifts_ppm == [0, 0] and np.array_equal(joined.mixture[:, 1], far) and not notes

@@ -68,7 +68,7 @@ def _refine(pair: Pair, stretches: list[Stretch], twins: bool) -> Clock:
     stretches = _turned(stretches, best_drift(_flat(_groups(pair, stretches))))
     groups = _groups(pair, stretches)
     slopes = [lag_s(a, b) / (b.centre_s - a.centre_s) for own in groups for a, b in pairwise(own)]
-    if spans_groups := len(slopes) >= _LEAST_LAGS:
+    if spans_groups := _agree(slopes, stretches[0].clock.drift):
         stretches = _turned(stretches, float(np.median(slopes)))
 
     # A drift that the sound does not prove is none: tracks of one recorder must stay untouched.
@@ -86,6 +86,14 @@ def _refine(pair: Pair, stretches: list[Stretch], twins: bool) -> Clock:
         for stretch, own in zip(stretches, _groups(pair, stretches), strict=True)
     ]
     return join_stretches(pair, centred)
+
+
+def _agree(slopes: list[float], drift: float) -> bool:
+    """Whether what is left of a drift between groups bears it out, and is not people's moves."""
+    if len(slopes) < _LEAST_LAGS:
+        return False
+    middle = np.median(slopes)
+    return bool(np.median(np.abs(np.array(slopes) - middle)) < abs(drift + middle) / 2)
 
 
 def _turned(stretches: list[Stretch], drift: float) -> list[Stretch]:
