@@ -6,93 +6,160 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kHeads = 4, kValues = 12, kLayersInRound = 6, kLastLayers = 2;
+constexpr int kHeads = 4, kValues = 12, kKinds = 4;
+constexpr int kFirstLayers = 4, kLayersInRound = 6, kLastLayers = 2;
 
-// What the network knows of each sighting, and of each pair: row a * count + b.
-struct State {
-  Table own, mutual;
-};
-
-// Adds to each pair the first half of its first member's row, and the rest of its second's.
-void add_sides(const Table& sides, Table& pairs) {
-  const auto count = sides.rows(), width = pairs.cols();
-  for (int a = 0; a < count; ++a) {
-    pairs.middleRows(a * count, count) +=
-        sides.rightCols(width).rowwise() + sides.row(a).head(width);
-  }
-}
+int in_whole_lanes(int count) { return ceil_div(count, kLanes) * kLanes; }
 
 // One column of the pairs as a square.
-Table square_of(const Table& pairs, int column, Eigen::Index count) {
-  return pairs.col(column).reshaped<Eigen::RowMajor>(count, count);
+auto square_of(TableView pairs, int column, int count) {
+  using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+  return Table::Map(&pairs(0, column), count, count, Strides(count * pairs.cols(), pairs.cols()));
 }
 
-Table times(const Table& left, const Table& right) {
-  Layer layer{Table::Zero(right.rows(), ceil_div<Eigen::Index>(right.cols(), kLanes) * kLanes), {}};
-  layer.weights.leftCols(right.cols()) = right;
-  Table product = Table::Zero(left.rows(), layer.weights.cols());
-  layer.add(left.data(), product);
-  return product.leftCols(right.cols());
-}
-
-Table softmax(Table rows) {
+void softmax(TableView rows) {
   constexpr float kLeastLogit = -20;  // keeps slow, subnormal numbers out
-  rows.colwise() -= rows.rowwise().maxCoeff().eval();
-  rows = rows.array().max(kLeastLogit).exp();
-  rows.array().colwise() /= rows.rowwise().sum().array().eval();
-  return rows;
-}
-
-// Each sighting finds its neighbours, and each pair learns how alike their neighbours are.
-void run_round(const Layer* layers, State& state) {
-  const Layer &look = layers[0], &reflect = layers[1], &sides = layers[2], &from_pair = layers[3],
-              &from_neighbours = layers[4], &change = layers[5];
-  auto& [own, mutual] = state;
-  const auto count = own.rows();
-  const Table looks = look(mutual);
-  Table between(count * count, kValues), neighbours;
-  for (int head = 0; head < kHeads; ++head) {
-    const Table attention = softmax(square_of(looks, head, count)), back = attention.transpose();
-    if (head == 0) neighbours = times(attention, own);
-    for (int value = head * kValues / kHeads; value < (head + 1) * kValues / kHeads; ++value) {
-      between.col(value) = times(times(attention, square_of(looks, kHeads + value, count)), back)
-                               .reshaped<Eigen::RowMajor>();
-    }
+  for (int i = 0; i < rows.rows(); ++i) {
+    auto row = rows.row(i).array();
+    row = (row - row.maxCoeff()).max(kLeastLogit).exp();
+    row /= row.sum();
   }
-  Table known(count, 3 * own.cols() + kValues);
-  known << own, neighbours, own.colwise().mean().replicate(count, 1),
-      between(Eigen::seqN(0, count, count + 1), Eigen::seqN(0, kValues));
-  own += rectified(reflect(known));
-
-  Table hidden = from_pair(mutual);
-  from_neighbours.add(between.data(), hidden);
-  add_sides(sides(own), hidden);
-  mutual.rowwise() += change.bias;
-  change.add(rectified(std::move(hidden)).data(), mutual);
 }
 
 }  // namespace
 
+Judge::Judge(int capacity)
+    : kernels_(choose_kernels()),
+      layers_(judge_layers()),
+      width_(layers_[1].outputs()),
+      own_(capacity * width_),
+      mutual_(capacity * capacity * width_),
+      own_scratch_(capacity * layers_[0].outputs()),
+      sides_(capacity * 2 * width_),
+      known_(capacity * (3 * width_ + kValues)),
+      pair_scratch_(capacity * capacity * std::max(width_, kMutualCues)),
+      between_(capacity * capacity * kValues),
+      attention_(capacity * capacity),
+      back_(capacity * in_whole_lanes(capacity)),
+      values_(capacity * in_whole_lanes(capacity)),
+      halfway_(capacity * in_whole_lanes(capacity)),
+      kinds_(kKinds * capacity),
+      same_(capacity * capacity) {}
+
+int Judge::jobs() const {
+  return 2 + 2 * (static_cast<int>(layers_.size()) - kFirstLayers - kLastLayers) / kLayersInRound;
+}
+
+void Judge::run(int job, CueSheet& cues) {
+  if (job == 0) return start(cues);
+  if (job == jobs() - 1) return finish();
+  const Layer* round = &layers_[kFirstLayers + (job - 1) / 2 * kLayersInRound];
+  job % 2 ? look(round) : reflect(round);
+}
+
+TableView Judge::apply(const Layer& layer, const TableView& inputs, Slate& outputs) const {
+  eigen_assert(inputs.cols() == layer.weights.rows());
+  const TableView found = outputs.table(inputs.rows(), layer.outputs());
+  layer.apply(kernels_, inputs.data(), found);
+  return found;
+}
+
+// Adds to each pair the first half of what the layer makes of its first member, and the rest of
+// what it makes of its second.
+void Judge::add_sides(const Layer& layer, const TableView& own, TableView pairs) {
+  const TableView sides = apply(layer, own, sides_);
+  for (int a = 0; a < count_; ++a) {
+    for (int b = 0; b < count_; ++b)
+      pairs.row(a * count_ + b) += sides.row(b).tail(width_) + sides.row(a).head(width_);
+  }
+}
+
+// `right` has whole Lanes in a row.
+TableView Judge::times(const float* left, const TableView& right, Slate& product) const {
+  TableView found = product.table(count_, right.cols());
+  kernels_.add_product(left, count_, count_, right.data(), static_cast<int>(right.cols()),
+                       found.setZero().data());
+  return found;
+}
+
+void Judge::start(CueSheet& cues) {
+  count_ = cues.count();
+  TableView own = known_.table(count_, kOwnCues),
+            mutual = pair_scratch_.table(count_ * count_, kMutualCues);
+  for (int k = 0; k < kOwnCues; ++k) own.col(k) = cues.own(k);
+  for (int k = 0; k < kMutualCues; ++k) square_of(mutual, k, count_) = cues.mutual(k).matrix();
+  const TableView hidden = rectify(apply(layers_[0], own, own_scratch_));
+  apply(layers_[1], hidden, own_);
+  const TableView pairs = apply(layers_[2], mutual, mutual_);
+  add_sides(layers_[3], hidden, pairs);
+  rectify(pairs);
+}
+
+// Each sighting finds its neighbours, and each pair learns how alike their neighbours are.
+void Judge::look(const Layer* round) {
+  const TableView looks = apply(round[0], mutual_.table(count_ * count_, width_), pair_scratch_),
+                  between = between_.table(count_ * count_, kValues);
+  TableView attention = attention_.table(count_, count_), packed = same_.table(count_, count_),
+            back = back_.table(count_, in_whole_lanes(count_)),
+            values = values_.table(count_, back.cols());
+  back.setZero();
+  values.setZero();
+  for (int head = 0; head < kHeads; ++head) {
+    softmax(attention = square_of(looks, head, count_));
+    back.leftCols(count_) = attention.transpose();
+    if (head == 0) times(attention.data(), own_.table(count_, width_), own_scratch_);
+    for (int value = head * kValues / kHeads; value < (head + 1) * kValues / kHeads; ++value) {
+      values.leftCols(count_) = square_of(looks, kHeads + value, count_);
+      packed = times(attention.data(), values, halfway_).leftCols(count_);
+      square_of(between, value, count_) = times(packed.data(), back, halfway_).leftCols(count_);
+    }
+  }
+}
+
+void Judge::reflect(const Layer* round) {
+  const Layer &reflect = round[1], &sides = round[2], &from_pair = round[3],
+              &from_neighbours = round[4], &change = round[5];
+  TableView own = own_.table(count_, width_), mutual = mutual_.table(count_ * count_, width_),
+            known = known_.table(count_, 3 * width_ + kValues);
+  const TableView between = between_.table(count_ * count_, kValues);
+  known.leftCols(width_) = own;
+  known.middleCols(width_, width_) = own_scratch_.table(count_, width_);
+  for (int k = 0; k < width_; ++k) known.col(2 * width_ + k).setConstant(own.col(k).mean());
+  for (int s = 0; s < count_; ++s) known.row(s).tail(kValues) = between.row(s * (count_ + 1));
+  own += rectify(apply(reflect, known, own_scratch_));
+
+  const TableView hidden = apply(from_pair, mutual, pair_scratch_);
+  from_neighbours.add(kernels_, between.data(), hidden);
+  add_sides(sides, own, hidden);
+  for (int pair = 0; pair < mutual.rows(); ++pair) mutual.row(pair) += change.bias;
+  change.add(kernels_, rectify(hidden).data(), mutual);
+}
+
+void Judge::finish() {
+  const Layer* last = &layers_[layers_.size() - kLastLayers];
+  const TableView kinds = apply(last[0], own_.table(count_, width_), own_scratch_);
+  for (int k = 0; k < kKinds; ++k) kinds_.column(count_, k) = probabilities(kinds.col(k));
+  const auto logits =
+      square_of(apply(last[1], mutual_.table(count_ * count_, width_), pair_scratch_), 0, count_);
+  SquareView same = same_.square(count_);
+  same = logits + logits.transpose();
+  same = probabilities(same);
+}
+
+VerdictView Judge::verdict() {
+  const auto kind = [&](int k) { return kinds_.column(count_, k); };
+  return {kind(0), kind(1), kind(2), kind(3), same_.square(count_)};
+}
+
 Verdict judge(const Cues& cues) {
-  const std::vector<Layer>& layers = judge_layers();
-  const auto count = cues.own.front().size();
-  Table own(count, cues.own.size()), mutual(count * count, cues.mutual.size());
-  for (int k = 0; k < own.cols(); ++k) own.col(k) = cues.own[k];
-  for (int k = 0; k < mutual.cols(); ++k)
-    mutual.col(k) = cues.mutual[k].reshaped<Eigen::RowMajor>();
-
-  own = rectified(layers[0](own));
-  State state{layers[1](own), layers[2](mutual)};
-  add_sides(layers[3](own), state.mutual);
-  state.mutual = rectified(std::move(state.mutual));
-  std::size_t next = 4;
-  for (; next + kLastLayers < layers.size(); next += kLayersInRound)
-    run_round(&layers[next], state);
-
-  const Eigen::ArrayXXf kinds = probabilities(layers[next](state.own));
-  const Table same = square_of(layers[next + 1](state.mutual), 0, count);
-  return {kinds.col(0), kinds.col(1), kinds.col(2), kinds.col(3),
-          probabilities(same + same.transpose())};
+  const int count = static_cast<int>(cues.own.front().size());
+  CueSheet sheet(count);
+  for (int k = 0; k < kOwnCues; ++k) sheet.own(k) = cues.own.at(k);
+  for (int k = 0; k < kMutualCues; ++k) sheet.mutual(k) = cues.mutual.at(k);
+  Judge network(count);
+  for (int job = 0; job < network.jobs(); ++job) network.run(job, sheet);
+  const VerdictView found = network.verdict();
+  return {found.clear, found.voice, found.crowded, found.still, found.same};
 }
 
 }  // namespace mbica::detail

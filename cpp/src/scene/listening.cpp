@@ -28,30 +28,50 @@ Rows<Lanes> analyse(const Signals& signals, const Eigen::ArrayXf& gains, std::in
   return spectra;
 }
 
-// Each frame counts by how much of it is new and above the noise.
-void add_sounds(const Table& powers, const Eigen::RowVectorXf& noise_floor, Heard& heard) {
-  FrameSounds sounds = describe_frames(powers, noise_floor);
-  const Eigen::ArrayXf voicing = find_voicing(sounds.cues);
+void add_sounds(const Table& powers, const ListenedPowers& noise_floor, Heard& heard) {
+  FrameSounds sounds(static_cast<int>(powers.rows()));
+  sounds.describe(0, powers, noise_floor);
+  sounds.find_voicing();
   for (int t = 0; t < powers.rows(); ++t) {
-    const Eigen::Array<float, 1, kListenedBins> inverse = powers.row(t).array().inverse();
-    const float evidence = ((1 - noise_floor.array() * inverse).max(0.0f) *
-                            (1 - powers.row(std::max(0, t - 1)).array() * inverse).max(0.0f))
-                               .mean() /
-                           kMomentFrames;
-    const float voiced = evidence * voicing[t];
-    Sighting& moment = heard.moments[t / kMomentFrames];
-    moment.evidence += evidence;
-    moment.voicing += voiced;
-    moment.log_power += evidence * std::log(powers.row(t).mean());
-    moment.cepstrum += voiced * sounds.cepstra.row(t).array();
-    int pitch;
-    const float clearness = std::max(0.0f, sounds.pitches.row(t).maxCoeff(&pitch));
-    moment.pitches[pitch] += voiced * clearness * clearness;
+    const float evidence =
+        onset_weights(powers.row(t), powers.row(std::max(0, t - 1)), noise_floor).mean();
+    add_frame(sounds, t, evidence, std::log(powers.row(t).mean()),
+              heard.moments[t / kMomentFrames]);
   }
-  heard.voicing_cues = std::move(sounds.cues);
+  heard.voicing_cues = sounds.cues();
 }
 
 }  // namespace
+
+ListenedPowers onset_weights(const ListenedPowers& powers, const ListenedPowers& before,
+                             const ListenedPowers& noise_floor) {
+  return (1 - noise_floor / powers).max(0.0f) * (1 - before / powers).max(0.0f);
+}
+
+void add_frame(const FrameSounds& sounds, int frame, float evidence, float log_power,
+               Sighting& moment) {
+  const float share = evidence / kMomentFrames, voiced = share * sounds.voicing()[frame];
+  moment.evidence += share;
+  moment.voicing += voiced;
+  moment.log_power += share * log_power;
+  moment.cepstrum += voiced * sounds.cepstra().row(frame).array();
+  int pitch;
+  const float clearness = std::max(0.0f, sounds.pitches().row(frame).maxCoeff(&pitch));
+  moment.pitches[pitch] += voiced * clearness * clearness;
+}
+
+void pool_band(const Lanes* sums, int band, int entries, Sighting& moment) {
+  constexpr int kPooled = kLanes / kPooledBins;
+  for (int i = 0; i < entries; ++i) {
+    array_of(moment.directions[band / kPooledBins * entries + i])
+        .segment<kPooled>(band % kPooledBins * kPooled) =
+        Eigen::Array<float, kPooledBins, kPooled>::Map(sums[i].lane).colwise().sum();
+  }
+}
+
+int listened_bands(int frame_length) {
+  return kPooledBins * std::min(kGroups, (frame_length / 2 - kFirstBin) / (kPooledBins * kLanes));
+}
 
 std::vector<int> spatial_channels(const std::vector<int>& channels) {
   const std::size_t count = std::min<std::size_t>(channels.size(), kMostSpatialChannels);
@@ -68,32 +88,24 @@ Heard listen(const Signals& signals, const Eigen::ArrayXf& gains, std::int64_t s
   const int moments = static_cast<int>(samples / moment_samples(sample_rate)),
             frames = moments * kMomentFrames;
   if (moments == 0) return {};
-  // At a low rate, the top groups stay empty.
-  const int groups = std::min(kGroups, (length / 2 - kFirstBin) / (kPooledBins * kLanes));
-  const Rows<Lanes> spectra =
-      analyse(signals, gains, samples, length, frames, kPooledBins * groups, workers);
+  const int bands = listened_bands(length);
+  const Rows<Lanes> spectra = analyse(signals, gains, samples, length, frames, bands, workers);
 
   Heard heard{std::vector<Sighting>(moments, {std::vector<Lanes>(kGroups * entries)}), {}};
   Table powers = Table::Constant(frames, kListenedBins, kSilentPower);
-  Eigen::RowVectorXf noise_floor = Eigen::RowVectorXf::Constant(kListenedBins, 2 * kSilentPower);
+  ListenedPowers noise_floor = ListenedPowers::Constant(2 * kSilentPower);
   Rows<Lanes> band_powers(workers.count(), frames), sums(workers.count(), moments * entries);
   const auto add_band = [&](int band, int worker) {
     Lanes floor;
     kernels.onset_directions(spectra[band], channels, moments, kMomentFrames, band_powers[worker],
                              &floor, sums[worker]);
-    noise_floor.segment<kLanes>(band * kLanes).array() += array_of(floor);
+    noise_floor.segment<kLanes>(band * kLanes) += array_of(floor);
     powers.middleCols<kLanes>(band * kLanes) +=
         Table::Map(band_powers[worker]->lane, frames, kLanes);
-    for (int i = 0; i < moments * entries; ++i) {
-      Lanes& pooled =
-          heard.moments[i / entries].directions[band / kPooledBins * entries + i % entries];
-      array_of(pooled).segment<kLanes / kPooledBins>(band % kPooledBins * kLanes / kPooledBins) =
-          Eigen::Array<float, kPooledBins, kLanes / kPooledBins>::Map(sums[worker][i].lane)
-              .colwise()
-              .sum();
-    }
+    for (int moment = 0; moment < moments; ++moment)
+      pool_band(sums[worker] + moment * entries, band, entries, heard.moments[moment]);
   };
-  workers.run(in_batches(kPooledBins * groups, kPooledBins, add_band));
+  workers.run(in_batches(bands, kPooledBins, add_band));
   add_sounds(powers, noise_floor, heard);
   return heard;
 }

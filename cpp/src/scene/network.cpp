@@ -31,16 +31,14 @@ constexpr std::uint16_t kJudgeWords[] = {
 
 }  // namespace
 
-Table Layer::operator()(const Table& inputs) const {
-  eigen_assert(inputs.cols() == weights.rows());
-  Table outputs = bias.replicate(inputs.rows(), 1);
-  add(inputs.data(), outputs);
-  return outputs;
+void Layer::apply(const Kernels& kernels, const float* inputs, TableView found) const {
+  for (int row = 0; row < found.rows(); ++row) found.row(row) = bias;
+  add(kernels, inputs, found);
 }
 
-void Layer::add(const float* inputs, Table& sums) const {
-  choose_kernels().add_product(inputs, sums.rows(), static_cast<int>(weights.rows()),
-                               weights.data(), static_cast<int>(weights.cols()), sums.data());
+void Layer::add(const Kernels& kernels, const float* inputs, TableView sums) const {
+  kernels.add_product(inputs, sums.rows(), static_cast<int>(weights.rows()), weights.data(),
+                      outputs(), sums.data());
 }
 
 const std::vector<Layer>& voicing_layers() {

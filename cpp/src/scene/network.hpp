@@ -6,25 +6,22 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
+#include "scene/slate.hpp"
 
 namespace mbica::detail {
-
-// A row for each item, and a column for each of its numbers.
-using Table = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 struct Layer {
   Table weights;  // (inputs x outputs), the outputs filled up to whole Lanes
   Eigen::RowVectorXf bias;
 
-  Table operator()(const Table& inputs) const;
-  // Without the bias. `inputs` has as many rows as `sums`.
-  void add(const float* inputs, Table& sums) const;
+  int outputs() const { return static_cast<int>(weights.cols()); }
+  // `inputs` has as many rows as the last argument.
+  void apply(const Kernels& kernels, const float* inputs, TableView found) const;
+  void add(const Kernels& kernels, const float* inputs, TableView sums) const;  // without the bias
 };
 
-inline Table rectified(Table values) {
-  values = values.cwiseMax(0.0f);
-  return values;
-}
+// In place.
+inline TableView rectify(TableView values) { return values = values.cwiseMax(0.0f); }
 
 template <class Logits>
 auto probabilities(const Logits& logits) {

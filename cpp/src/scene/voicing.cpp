@@ -7,6 +7,7 @@ constexpr float kPi = 3.14159265f;
 constexpr int kBands = 32, kCueBands = 24;
 constexpr int kHarmonicBins = 160;  // up to 2.6 kHz
 constexpr int kCombsPerPitch = 4;
+constexpr int kPieceFrames = 32;  // described at once
 constexpr float kLowestPitchHz = 65, kHighestPitchHz = 450;
 constexpr float kHarmonicsHeard = 10;
 constexpr float kFloorShare = 0.3f;  // of the noise floor, which lies above the noise's mean
@@ -52,68 +53,124 @@ Layer harmonic_combs() {
   return fixed_layer(combs);
 }
 
-// The harmonics, without the formants.
-Table ripples(const Table& levels) {
-  constexpr int kReach = 8;
-  Table found(levels.rows(), kHarmonicBins);
-  for (int t = 0; t < levels.rows(); ++t) {
-    Eigen::Array<float, 1, kHarmonicBins + 2 * kReach> padded;
-    padded << levels.row(t).head<kReach>().reverse(), levels.row(t).head<kHarmonicBins + kReach>();
-    Eigen::Array<float, 1, kHarmonicBins> sum = padded.head<kHarmonicBins>();
-    for (int d = 1; d <= 2 * kReach; ++d) sum += padded.segment<kHarmonicBins>(d);
-    found.row(t) = padded.segment<kHarmonicBins>(kReach) - sum / (2 * kReach + 1);
-  }
-  return found;
+enum Transform { kMelBands, kCueMelBands, kCosines, kCombs };
+
+const std::vector<Layer>& transforms() {
+  static const std::vector<Layer> layers{mel_bands(kBands), mel_bands(kCueBands),
+                                         cosine_transform(), harmonic_combs()};
+  return layers;
 }
+
+// The harmonics, without the formants.
+Eigen::Array<float, 1, kHarmonicBins> ripple_of(const ListenedPowers& levels) {
+  constexpr int kReach = 8;
+  Eigen::Array<float, 1, kHarmonicBins + 2 * kReach> padded;
+  padded << levels.head<kReach>().reverse(), levels.head<kHarmonicBins + kReach>();
+  Eigen::Array<float, 1, kHarmonicBins> sum = padded.head<kHarmonicBins>();
+  for (int d = 1; d <= 2 * kReach; ++d) sum += padded.segment<kHarmonicBins>(d);
+  return padded.segment<kHarmonicBins>(kReach) - sum / (2 * kReach + 1);
+}
+
+// 70 dB below the loudest band there is only what a codec or a filter left.
+void take_logarithms(TableView bands) {
+  for (int t = 0; t < bands.rows(); ++t)
+    bands.row(t) = (bands.row(t).array() + 1e-7f * bands.row(t).maxCoeff()).log();
+}
+
+// Of the last convolution. Each reaches twice as far as the one before.
+int longest_reach(const std::vector<Layer>& layers) { return 1 << (layers.size() / 3 - 1); }
 
 }  // namespace
 
-FrameSounds describe_frames(const Table& powers, const Eigen::RowVectorXf& noise_floor) {
-  static const Layer bands = mel_bands(kBands), cue_bands = mel_bands(kCueBands),
-                     transform = cosine_transform(), combs = harmonic_combs();
-  const auto frames = powers.rows();
-  const Eigen::Array<float, 1, kListenedBins> noise = kFloorShare * noise_floor;
-  const Table audible = powers.array().rowwise() + noise;
-  const Table levels = (audible.array().rowwise() * noise.inverse()).log();
-  const Table ripple = ripples(levels), combed = combs(ripple);
-  // 70 dB below the loudest band there is only what a codec or a filter left.
-  const auto logarithms = [](const Table& values) -> Table {
-    return (values.array().colwise() + 1e-7f * values.rowwise().maxCoeff().array()).log();
-  };
+FrameSounds::FrameSounds(int frames)
+    : kernels_(choose_kernels()),
+      layers_(voicing_layers()),
+      transforms_(transforms()),
+      ripples_(Table::Zero(frames, kHarmonicBins)),
+      cues_(Table::Zero(frames, 2 * kCueBands + kPitches + 4)),
+      cepstra_(Table::Zero(frames, kCepstra)),
+      pitches_(Table::Zero(frames, kPitches)),
+      voicing_(Eigen::ArrayXf::Zero(frames)),
+      audible_(kPieceFrames * kListenedBins),
+      levels_(kPieceFrames * kListenedBins),
+      transformed_(kPieceFrames * kPitches * kCombsPerPitch),
+      padded_((frames + 2 * longest_reach(layers_)) * layers_.front().outputs()),
+      change_(frames * layers_.front().outputs()) {}
 
-  FrameSounds sounds{Table(frames, 2 * kCueBands + kPitches + 4),
-                     transform(logarithms(bands(audible))), Table(frames, kPitches)};
-  for (int k = 0; k < kPitches; ++k)
-    sounds.pitches.col(k) =
-        combed.middleCols(k * kCombsPerPitch, kCombsPerPitch).rowwise().maxCoeff();
-  const Table shape = logarithms(cue_bands(audible).leftCols(kCueBands));
-  const auto likeness_to_before = [&](int lag) {
-    Eigen::VectorXf likeness = Eigen::VectorXf::Zero(frames);
-    const auto later = std::max<Eigen::Index>(0, frames - lag);
-    likeness.tail(later) =
-        ripple.bottomRows(later).cwiseProduct(ripple.topRows(later)).rowwise().mean();
-    return likeness;
-  };
-  sounds.cues << cue_bands(levels).leftCols(kCueBands), shape.colwise() - shape.rowwise().mean(),
-      sounds.pitches, combed.rowwise().maxCoeff(), likeness_to_before(0), likeness_to_before(1),
-      likeness_to_before(3);
-  return sounds;
+void FrameSounds::describe(int first, const Table& powers, const ListenedPowers& noise_floor) {
+  for (int t = 0; t < powers.rows(); t += kPieceFrames) {
+    describe_piece(first + t, &powers(t, 0), std::min<int>(kPieceFrames, powers.rows() - t),
+                   kFloorShare * noise_floor);
+  }
 }
 
-// A stack of convolutions in time, each reaching twice as far as the last.
-Eigen::ArrayXf find_voicing(const Table& cues) {
-  const std::vector<Layer>& layers = voicing_layers();
-  const auto frames = cues.rows();
-  Table state = rectified(layers.front()(cues));
-  for (std::size_t first = 1, reach = 1; first + 1 < layers.size(); first += 3, reach *= 2) {
-    Table padded = Table::Zero(frames + 2 * reach, state.cols());
-    padded.middleRows(reach, frames) = state;
-    Table change = layers[first + 1](state);
-    layers[first].add(padded.data(), change);
-    layers[first + 2].add(&padded(2 * reach, 0), change);
-    state += rectified(std::move(change));
+void FrameSounds::describe_piece(int first, const float* powers, int count, const ListenedPowers& noise) {
+  TableView audible = audible_.table(count, kListenedBins),
+            levels = levels_.table(count, kListenedBins);
+  const auto transform = [&](Transform which, const float* rows) {
+    const TableView found = transformed_.table(count, transforms_[which].outputs());
+    transforms_[which].apply(kernels_, rows, found);
+    return found;
+  };
+  auto cues = cues_.middleRows(first, count);
+  for (int t = 0; t < count; ++t) {
+    audible.row(t) = ListenedPowers::Map(powers + t * kListenedBins) + noise;
+    levels.row(t) = (audible.row(t).array() / noise).log();
+    ripples_.row(first + t) = ripple_of(levels.row(t));
   }
-  return probabilities(layers.back()(state).col(0));
+  cues.leftCols(kCueBands) = transform(kCueMelBands, levels.data()).leftCols(kCueBands);
+
+  const TableView bands = transform(kMelBands, audible.data());
+  take_logarithms(bands);
+  transforms_[kCosines].apply(kernels_, bands.data(), {&cepstra_(first, 0), count, kCepstra});
+
+  const TableView shape = transform(kCueMelBands, audible.data());
+  take_logarithms(shape);
+  for (int t = 0; t < count; ++t) {
+    const auto own = shape.row(t).head<kCueBands>().array();
+    cues.row(t).segment<kCueBands>(kCueBands) = own - own.mean();
+  }
+
+  const TableView combed = transform(kCombs, &ripples_(first, 0));
+  for (int t = 0, frame = first; t < count; ++t, ++frame) {
+    for (int k = 0; k < kPitches; ++k)
+      pitches_(frame, k) = combed.row(t).segment<kCombsPerPitch>(k * kCombsPerPitch).maxCoeff();
+    const auto likeness_to_before = [&](int lag) {
+      return frame < lag ? 0 : ripples_.row(frame).dot(ripples_.row(frame - lag)) / kHarmonicBins;
+    };
+    cues.row(t).tail<kPitches + 4>() << pitches_.row(frame), combed.row(t).maxCoeff(),
+        likeness_to_before(0), likeness_to_before(1), likeness_to_before(3);
+  }
+}
+
+void FrameSounds::shift() {
+  for (Table* rows : {&ripples_, &cues_, &cepstra_, &pitches_})
+    std::copy(rows->data() + rows->cols(), rows->data() + rows->size(), rows->data());
+}
+
+void FrameSounds::clear() {
+  for (Table* rows : {&ripples_, &cues_, &cepstra_, &pitches_}) rows->setZero();
+  voicing_.setZero();
+}
+
+// A stack of convolutions in time, with zeros before and after the frames.
+void FrameSounds::find_voicing(int first) {
+  const int frames = static_cast<int>(cues_.rows()) - first, width = layers_.front().outputs(),
+            margin = longest_reach(layers_);
+  TableView padded = padded_.table(frames + 2 * margin, width);
+  TableView state(&padded.setZero()(margin, 0), frames, width);
+  const TableView change = change_.table(frames, width);
+  layers_.front().apply(kernels_, &cues_(first, 0), state);
+  rectify(state);
+  for (std::size_t layer = 1, reach = 1; layer + 1 < layers_.size(); layer += 3, reach *= 2) {
+    layers_[layer + 1].apply(kernels_, state.data(), change);
+    layers_[layer].add(kernels_, &padded(margin - reach, 0), change);
+    layers_[layer + 2].add(kernels_, &padded(margin + reach, 0), change);
+    state += rectify(change);
+  }
+  const TableView logits = change_.table(frames, layers_.back().outputs());
+  layers_.back().apply(kernels_, state.data(), logits);
+  voicing_.tail(frames) = probabilities(logits.col(0));
 }
 
 }  // namespace mbica::detail
