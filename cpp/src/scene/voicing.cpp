@@ -104,7 +104,8 @@ void FrameSounds::describe(int first, const Table& powers, const ListenedPowers&
   }
 }
 
-void FrameSounds::describe_piece(int first, const float* powers, int count, const ListenedPowers& noise) {
+void FrameSounds::describe_piece(int first, const float* powers, int count,
+                                 const ListenedPowers& noise) {
   TableView audible = audible_.table(count, kListenedBins),
             levels = levels_.table(count, kListenedBins);
   const auto transform = [&](Transform which, const float* rows) {
