@@ -222,8 +222,16 @@ class Stream:
     channels: int
     n_sources: int
     latency: int
+    active: NDArray[np.bool_]
+    delays_s: NDArray[np.float64]
     def __init__(
-        self, sample_rate: int, channels: int, n_sources: int | None, latency_s: float, /
+        self,
+        sample_rate: int,
+        channels: int,
+        n_sources: int | None,
+        latency_s: float,
+        denoise: bool,
+        /,
     ) -> None: ...
     def process(self, block: _Samples, /) -> _Samples: ...
     def flush(self) -> _Samples: ...

@@ -54,10 +54,20 @@ int main(void) {
   for (int i = 0; i < SAMPLES; i += BLOCK)
     CHECK(mbica_stream_process(stream, mixture[i], found + 2 * i, BLOCK) == MBICA_OK);
   printf("stream: %.1f dB\n", sdr_db(found, 2, 1, 64));
-  /* The gate shuts out the weakest bursts of flat noise, and those differ with rand(). */
-  CHECK(sdr_db(found, 2, 1, 64) > 10);
+  CHECK(sdr_db(found, 2, 1, 64) > 15);
+  float delays_s[2][2];
+  CHECK(mbica_stream_delays(stream, *delays_s) == MBICA_OK);
+  CHECK(delays_s[0][0] == 0 && delays_s[1][0] == 0);
+
+  CHECK(mbica_stream_set_denoise(stream, 0) == MBICA_OK);
+  CHECK(mbica_stream_set_hold(stream, 1) == MBICA_OK);
+  for (int i = 0; i < SAMPLES; i += BLOCK)
+    CHECK(mbica_stream_process(stream, mixture[i], found + 2 * i, BLOCK) == MBICA_OK);
   CHECK(mbica_stream_flush(stream, found) == MBICA_OK);
   CHECK(fabsf(found[126] + found[127] - mixture[SAMPLES - 1][0]) < 1e-4f);
+  int active[2] = {1, 1};
+  CHECK(mbica_stream_active(stream, active) == MBICA_OK && !active[0] && !active[1]);
+  CHECK(mbica_stream_active(stream, NULL) == MBICA_BAD_ARGUMENT);
   CHECK(mbica_stream_process(stream, NULL, found, BLOCK) == MBICA_BAD_ARGUMENT);
   CHECK(mbica_stream_reset(stream) == MBICA_OK && mbica_stream_reset(NULL) == MBICA_BAD_ARGUMENT);
   mbica_stream_destroy(stream);

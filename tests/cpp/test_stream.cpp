@@ -32,12 +32,41 @@ TEST_CASE("a stream separates without allocating") {
     const std::size_t at_last = allocations();
     CHECK(at_last == when_built);
     CHECK(scene.worst_sdr_db(Input::interleaved(out.data(), length, sources), 5 * Scene::kRate,
-                             stream.latency()) > (sources > 2 ? 4 : 15));
+                             stream.latency()) > (sources > 2 ? 8 : 15));
   }
 }
 
+TEST_CASE("a stream with room past its channels does not allocate either") {
+  const Scene scene(3, 2, 12);
+  mbica::Stream stream(Scene::kRate, 2, 8);
+  std::vector<float> out((scene.samples + stream.latency()) * 8);
+  const std::size_t when_built = allocations();
+  play(stream, scene, 80, out);
+  const float delay_s = stream.delay_s(0, 1);
+  const std::size_t at_last = allocations();
+  CHECK(at_last == when_built);
+  CHECK(std::abs(delay_s) < 0.001);
+  CHECK(std::isnan(stream.delay_s(7, 1)));
+  CHECK(std::isnan(stream.delay_s(8, 1)));
+}
+
+TEST_CASE("a held stream keeps its filters, and learns no others") {
+  const Scene scene(2, 2, 7);
+  mbica::Stream stream(Scene::kRate, 2);
+  const std::size_t length = scene.samples + stream.latency();
+  std::vector<float> out(2 * length);
+  const auto play_and_score = [&](bool hold, std::size_t start) {
+    stream.set_hold(hold);
+    play(stream, scene, 80, out);
+    return scene.worst_sdr_db(Input::interleaved(out.data(), length, 2), start, stream.latency());
+  };
+  CHECK(play_and_score(true, 5 * Scene::kRate) < 4);
+  CHECK(play_and_score(false, 5 * Scene::kRate) > 15);
+  CHECK(play_and_score(true, 0) > 15);
+}
+
 TEST_CASE("block length does not change a stream") {
-  const Scene scene(2, 2, 2);
+  const Scene scene(2, 2, 4);
   mbica::Stream stream(Scene::kRate, 2);
   std::vector<float> expected(2 * (scene.samples + stream.latency())), out = expected;
   play(stream, scene, scene.samples, expected);
@@ -50,7 +79,7 @@ TEST_CASE("block length does not change a stream") {
 
 TEST_CASE("a stream refuses wrong shapes") {
   CHECK(refuses("channels", [] { mbica::Stream(16000, 1); }));
-  CHECK(refuses("n_sources", [] { mbica::Stream(16000, 6); }));
+  CHECK(refuses("n_sources", [] { mbica::Stream(16000, 2, 9); }));
   mbica::Stream stream(16000, 2);
   float data[30] = {1};
   CHECK(!stream.process(Input::interleaved(data, 10, 3), Output::interleaved(data, 10, 2)));

@@ -5,7 +5,7 @@
 using namespace mbica::detail;
 
 TEST_CASE("the convolver is a plain convolution, and fades between filters") {
-  const StreamTiming timing(8000, 0.006);
+  const StreamTiming timing(8000, 2, 0.006);
   Convolver convolver(timing, 1, 1);
   SampleRing input(convolver.span(), 1);
   const Eigen::ArrayXf taps = Eigen::ArrayXf::Random(timing.taps), other = -taps;
@@ -28,7 +28,7 @@ TEST_CASE("the convolver is a plain convolution, and fades between filters") {
 
 TEST_CASE("the tracker learns filters that pass one source and null the other") {
   for (const int rate : {4000, 16000}) {
-    const StreamTiming timing(rate, 0.008);
+    const StreamTiming timing(rate, 2, 0.008);
     Convolver convolver(timing, 2, 2);
     Tracker tracker(timing, 2, 2, convolver);
     SampleRing input(tracker.span(), 2);
@@ -38,7 +38,7 @@ TEST_CASE("the tracker learns filters that pass one source and null the other") 
       if (i % (rate / 3) == 0) levels = Eigen::Array2f::Random().cube();
       const Eigen::Vector2f sources = levels * Eigen::Array2f::Random();
       input.push((mixing * sources).eval().transpose().array());
-      tracker.tick(input);
+      tracker.tick(input, false);
     }
     const Eigen::ArrayXXcf& filters = tracker.targets().filters();
     const auto gain = [&](int output, int source) {

@@ -1,9 +1,15 @@
+import re
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+import soundfile
 from scipy.ndimage import maximum_filter1d
+from scipy.signal import lfilter
 
 import mbica
-from conftest import relative_error
+from conftest import ROOT, relative_error
 from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
 
 
@@ -11,6 +17,16 @@ def play(mixture, stream=None, block=160):
     stream = stream or mbica.Stream(RATE, mixture.shape[1])
     blocks = [stream.process(mixture[at : at + block]) for at in range(0, len(mixture), block)]
     return np.concatenate([*blocks, stream.flush()], axis=1)[:, stream.latency :]
+
+
+def watch(mixture, stream):
+    """The sources, and (sources, hundredths of a second) of who is active in them."""
+    blocks, active = [], []
+    for at in range(0, len(mixture), RATE // 100):
+        blocks.append(stream.process(mixture[at : at + RATE // 100]))
+        active.append(stream.active)
+    sources = np.hstack([*blocks, stream.flush()])[:, stream.latency :]
+    return sources, np.transpose(active)[:, 100 * stream.latency // RATE :]
 
 
 def scores_db(sources, truth, *spans_s):
@@ -27,16 +43,26 @@ def scene():
     return mix(voices(2, 16), room(0.25, (-40, 30)))
 
 
+SEATS_DEG, SPACING_M = (-60, 5, 55), 0.14
+
+
+@pytest.fixture(scope="module")
+def meeting():
+    """Three who take turns at two microphones, and those turns."""
+    speech, turns = take_turns(voices(3, 30), 3)
+    return mix(speech, room(0.25, SEATS_DEG, 2, SPACING_M), snr_db=25), turns
+
+
 @pytest.mark.parametrize("rate", [8000, 16000, 44100, 192000])
 def test_no_sample_is_dropped_or_moved(rate):
     mixture = np.random.default_rng(0).normal(size=(2 * rate + 7, 2)) + 0.5
-    stream = mbica.Stream(rate)
+    stream = mbica.Stream(rate, denoise=False)
     assert stream.latency == int(0.128 * rate)
     np.testing.assert_allclose(play(mixture, stream, 999).sum(axis=0), mixture[:, 0], atol=1e-4)
 
 
 def test_block_length_does_not_matter(scene):
-    mixture = scene.mixture[: 2 * RATE]
+    mixture = scene.mixture[: 4 * RATE]
     expected = play(mixture, block=len(mixture))
     for block in (1, 64, 65, 8193):
         assert np.array_equal(play(mixture, block=block), expected)
@@ -89,7 +115,8 @@ def test_levels_do_not_matter(scene, gains):
 @pytest.mark.parametrize("mixing", [[[1, 1], [0, 0]], [[1, 0], [0, 0]], [[1e9, 1e9], [0, 0]]])
 def test_copied_and_dead_channels_stay_finite(scene, mixing):
     mixture = scene.mixture[: 4 * RATE] @ mixing
-    assert relative_error(play(mixture).sum(axis=0), mixture[:, 0]) < 1e-3
+    stream = mbica.Stream(RATE, denoise=False)
+    assert relative_error(play(mixture, stream).sum(axis=0), mixture[:, 0]) < 1e-3
 
 
 def test_flush_keeps_what_was_learnt_and_reset_does_not(scene):
@@ -105,8 +132,10 @@ def test_flush_keeps_what_was_learnt_and_reset_does_not(scene):
 
 
 def test_bad_input_is_refused():
-    with pytest.raises(ValueError, match="n_sources"):
-        mbica.Stream(RATE, 5)
+    for n_sources in (0, 9):
+        with pytest.raises(ValueError, match="n_sources"):
+            mbica.Stream(RATE, 2, n_sources)
+    assert mbica.Stream(RATE, 5).n_sources == 5
     for latency_s in (0.003, -1, np.nan):
         with pytest.raises(ValueError, match="latency_s"):
             mbica.Stream(RATE, latency_s=latency_s)
@@ -148,7 +177,7 @@ def test_whatever_came_before_the_output_stays_within_twice_the_recent_peak(scen
 @pytest.mark.parametrize("latency_s", [0.004, 0.0071, 0.02, 0.09, 5, np.inf])
 def test_any_latency_is_kept_and_stated_exactly(rate, latency_s):
     mixture = np.random.default_rng(0).normal(size=(2 * rate, 2))
-    stream = mbica.Stream(rate, latency_s=latency_s)
+    stream = mbica.Stream(rate, latency_s=latency_s, denoise=False)
     assert 0 < stream.latency <= latency_s * rate
     np.testing.assert_allclose(play(mixture, stream).sum(axis=0), mixture[:, 0], atol=1e-4)
 
@@ -198,7 +227,7 @@ def test_a_talker_14_db_quieter_is_not_shut_out(scene):
 def test_a_first_microphone_that_dies_is_replaced():
     scene = mix(voices(2, 20), room(0.15, (-50, 50), 3, 0.08))
     scene.mixture[8 * RATE :, 0] = 0
-    sources = play(scene.mixture, mbica.Stream(RATE, 3, 2))
+    sources = play(scene.mixture, mbica.Stream(RATE, 3, 2, denoise=False))
     after = slice(9 * RATE, None)
     assert relative_error(sources.sum(axis=0)[after], scene.mixture[after, 1]) < 1e-3
     assert scores_db(sources, scene.images[..., 1], (15, 20))[0] > 12
@@ -216,3 +245,78 @@ def test_hosts_come_out_at_their_own_microphones_without_clicks(latency_s):
         np.abs(np.diff(sources[:, inner], 4)).max()
         < 2 * np.abs(np.diff(scene.mixture[inner].T, 4)).max()
     )
+
+
+def test_two_microphones_follow_three_talkers_and_leave_the_other_outputs_silent(meeting):
+    scene, turns = meeting
+    stream = mbica.Stream(RATE, 2, 8)
+    sources, active = watch(scene.mixture, stream)
+    late = slice(12 * RATE, None)
+    for source, image in zip(sources, scene.images, strict=False):  # in order of arrival
+        assert relative_error(source[late], image[late, 0]) < 0.3
+    assert not sources[4:].any() and sources[3].std() < 0.01 * sources[0].std()
+    assert not active[3:].any()
+    for talker, start_s, end_s in turns[3:-1]:
+        shares = active[:3, int(100 * start_s) + 60 : int(100 * end_s) - 40].mean(axis=1)
+        assert shares[talker] > 0.7 and np.delete(shares, talker).max() < 0.2
+
+    # The second microphone is the nearer to positive angles.
+    expected_s = -SPACING_M * np.sin(np.radians(SEATS_DEG)) / 343
+    np.testing.assert_allclose(stream.delays_s[:3, 1], expected_s, atol=3e-5)
+    assert not stream.delays_s[:3, 0].any() and np.isnan(stream.delays_s[3:]).all()
+
+
+@pytest.mark.parametrize("n_sources", [1, 2])
+def test_a_fan_is_taken_out_and_gets_no_output(n_sources):
+    speech = voices(2, 24)
+    speech[0, : 8 * RATE] = speech[0, 18 * RATE :] = 0
+    speech[1] = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=24 * RATE))
+    talker, fan = mix(speech, room(0.25, (-40, 30), 2, SPACING_M)).images * [[[1]], [[0.5]]]
+    sources, active = watch(talker + fan, mbica.Stream(RATE, 2, n_sources))
+    assert not active[1:].any() and not active[0, :790].any() and not active[0, 1900:].any()
+    assert active[0, 1000:1800].mean() > 0.7
+    speaking, after = slice(12 * RATE, 18 * RATE), slice(20 * RATE, None)
+    before = relative_error((talker + fan)[speaking, 0], talker[speaking, 0])
+    assert relative_error(sources[0, speaking], talker[speaking, 0]) < 0.6 * before
+    assert np.linalg.norm(sources[:, after].std(axis=1)) < 0.2 * fan.std()
+
+    kept = play(talker + fan, mbica.Stream(RATE, 2, n_sources, denoise=False))
+    assert relative_error(kept.sum(axis=0), (talker + fan)[:, 0]) < 1e-3
+
+
+@pytest.mark.parametrize("turn_s", [3, None])
+def test_after_a_change_of_places_it_does_as_well_as_a_fresh_start(turn_s):
+    def talk(seed, seats_deg):
+        speech = voices(2, 20, seed)
+        speech = take_turns(speech, turn_s)[0] if turn_s else speech
+        return mix(speech, room(0.25, seats_deg, 2, SPACING_M), snr_db=30)
+
+    before, after = talk(0, (-40, 30)), talk(1, (60, -10))
+    truth, late = after.images[..., 0], (10, 20)
+    moved = play(np.concatenate([before.mixture, after.mixture]))[:, 20 * RATE :]
+    assert scores_db(moved, truth, late)[0] > scores_db(play(after.mixture), truth, late)[0] - 1.5
+
+
+def test_talkers_keep_their_outputs_between_turns_and_a_crowd():
+    speech = voices(2, 45)
+    turns = take_turns(speech, 3)[0]
+    turns[:, 15 * RATE : 30 * RATE] = speech[:, 15 * RATE : 30 * RATE]
+    scene = mix(turns, room(0.25, (-40, 30), 2, SPACING_M), snr_db=30)
+    spans = (8, 15), (16, 23), (23, 30), (30, 45)
+    assert min(scores_db(play(scene.mixture), scene.images[..., 0], *spans)) > 10
+
+
+def test_the_live_example_plays_a_file(meeting, tmp_path):
+    scene, turns = meeting
+    soundfile.write(tmp_path / "in.wav", scene.mixture, RATE)
+    printed = subprocess.check_output(
+        [sys.executable, ROOT / "examples/live.py", "--file", "in.wav", "--output", "out.wav"],
+        cwd=tmp_path,
+        text=True,
+    )
+    spoken_s = [sum(end - start for n, start, end in turns if n == who) for who in range(3)]
+    found_s = np.array(re.findall(r"spoke (.*) s", printed), float)
+    np.testing.assert_allclose(found_s, spoken_s, rtol=0.3)
+    assert printed.endswith("4  nobody\n")
+    sources = soundfile.read(tmp_path / "out.wav")[0].T[:, 2048 + 12 * RATE :]
+    assert sdr_db(scene.images[:, 12 * RATE :, 0], sources[:3]) > 10

@@ -40,12 +40,12 @@ typedef struct {
 MBICA_API int mbica_separate(const float* mixture, size_t samples, int channels, int sample_rate,
                              const MbicaOptions* options, float* sources, int most_sources);
 
-/* Separates two to four sources as the samples arrive. Only create and destroy allocate. The other
+/* Separates talkers as the samples arrive. Only create and destroy allocate. The other
  * calls are safe on an audio thread, from one thread at a time. */
 typedef struct MbicaStream MbicaStream;
 
-/* n_sources: 0 for one per channel. latency_s: from 0.004 up; 0.128 is usual. Returns null on
- * failure. `error` may be null. */
+/* n_sources: room for 1 to 8 talkers, or 0 for one per channel. latency_s: from 0.004 up; 0.128 is
+ * usual. Returns null on failure. `error` may be null. */
 MBICA_API MbicaStream* mbica_stream_create(int sample_rate, int channels, int n_sources,
                                            double latency_s, int* error);
 MBICA_API void mbica_stream_destroy(MbicaStream* stream);
@@ -62,6 +62,17 @@ MBICA_API int mbica_stream_process_planar(MbicaStream* stream, const float* cons
 /* Writes the last `latency` samples, [sample][source]. What was learnt is kept until reset. */
 MBICA_API int mbica_stream_flush(MbicaStream* stream, float* sources);
 MBICA_API int mbica_stream_reset(MbicaStream* stream);
+
+/* active: [source], 1 where someone speaks in the last samples that came out. */
+MBICA_API int mbica_stream_active(const MbicaStream* stream, int* active);
+/* delays_s: [source][channel], how much later a talker's direct sound now arrives than in the first
+ * live channel. NaN for an output that nobody has, and for a dead channel. */
+MBICA_API int mbica_stream_delays(const MbicaStream* stream, float* delays_s);
+
+/* A new stream takes the noise out. With 0, the talkers share it. */
+MBICA_API int mbica_stream_set_denoise(MbicaStream* stream, int denoise);
+/* While held, it learns nothing: the talkers and their places stay as they are. */
+MBICA_API int mbica_stream_set_hold(MbicaStream* stream, int hold);
 
 #ifdef __cplusplus
 }

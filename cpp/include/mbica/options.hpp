@@ -14,7 +14,7 @@ namespace mbica {
 constexpr int kMaxChannels = 32;
 constexpr int kMaxSources = 8;
 constexpr int kMaxStreamChannels = 8;
-constexpr int kMaxStreamSources = 4;
+constexpr int kMaxStreamSources = 8;
 constexpr int kMinSampleRate = 4000;
 constexpr int kMaxSampleRate = 384000;
 constexpr int kMinWindowLength = 16;

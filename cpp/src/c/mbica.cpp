@@ -122,3 +122,27 @@ int mbica_stream_reset(MbicaStream* stream) {
   if (stream) stream->reset();
   return status(stream);
 }
+
+int mbica_stream_active(const MbicaStream* stream, int* active) {
+  if (!stream || !active) return MBICA_BAD_ARGUMENT;
+  for (int n = 0; n < stream->n_sources(); ++n) active[n] = stream->active(n);
+  return MBICA_OK;
+}
+
+int mbica_stream_delays(const MbicaStream* stream, float* delays_s) {
+  if (!stream || !delays_s) return MBICA_BAD_ARGUMENT;
+  for (int n = 0; n < stream->n_sources(); ++n) {
+    for (int m = 0; m < stream->channels(); ++m) *delays_s++ = stream->delay_s(n, m);
+  }
+  return MBICA_OK;
+}
+
+int mbica_stream_set_denoise(MbicaStream* stream, int denoise) {
+  if (stream) stream->set_denoise(denoise);
+  return status(stream);
+}
+
+int mbica_stream_set_hold(MbicaStream* stream, int hold) {
+  if (stream) stream->set_hold(hold);
+  return status(stream);
+}

@@ -13,7 +13,7 @@ constexpr float kHalfEvidence = 1;        // a band counts half with this much w
 constexpr double kWhiteningFloor = 1e-3;  // against the mean eigenvalue
 constexpr float kTiny = 1e-12f;
 constexpr float kLeastWeight = 0.1f;
-constexpr int kLags = 1024;                      // of 31 microseconds each
+constexpr int kLags = 1024;                    // of 31 microseconds each
 constexpr float kScales[] = {0.5f, 2, 8, 32};  // of nearness, in lags
 constexpr int kSway = 5;                       // lags: 5 cm
 
@@ -226,7 +226,8 @@ void Bearings::write_levels(CueSheet& cues) {
     }
     SquareView squares = cues.mutual(kLevelCues + half);
     for (int b = 0; b < count_; ++b) {
-      for (int a = 0; a < count_; ++a) squares(a, b) = (levels.row(a) - levels.row(b)).squaredNorm();
+      for (int a = 0; a < count_; ++a)
+        squares(a, b) = (levels.row(a) - levels.row(b)).squaredNorm();
     }
     squares = (squares / channels_ + 1e-3f).log();
   }

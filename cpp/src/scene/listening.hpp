@@ -31,5 +31,4 @@ void add_frame(const FrameSounds& sounds, int frame, float evidence, float log_p
 // Sets a band of the moment's directions, from its bins' weighted products.
 void pool_band(const Lanes* sums, int band, int entries, Sighting& moment);
 
-
 }  // namespace mbica::detail

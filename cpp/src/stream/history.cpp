@@ -46,7 +46,7 @@ void History::reset() {
   admitted_ = frames_ = loud_frames_ = 0;
   level_db_ = 0;
   ratings_.setZero();
-  std::fill(is_keepsake_.begin(), is_keepsake_.end(), false);
+  drop_keepsakes();
 }
 
 bool History::is_worth_keeping(float range) {
@@ -109,7 +109,7 @@ void History::choose_keepsakes(int lanes) {
       if (ratings_(t, n) > kClearShare * best) ratings_(t, n) = best + 1.0 * arrivals_[t];
     }
   }
-  std::fill(is_keepsake_.begin(), is_keepsake_.end(), false);
+  drop_keepsakes();
   for (int i = 0; i < sources_ * kKeepsakes; ++i) {
     int best;
     ratings_.col(i % sources_).head(frames_).maxCoeff(&best);

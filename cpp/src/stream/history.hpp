@@ -25,6 +25,7 @@ class History {
   // lanes.
   void add_powers(const Lanes* powers);
   void choose_keepsakes(int lanes);
+  void drop_keepsakes() { std::fill(is_keepsake_.begin(), is_keepsake_.end(), false); }
 
  private:
   bool is_worth_keeping(float range);

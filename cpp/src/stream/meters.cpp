@@ -29,6 +29,7 @@ void Meters::reset() {
   peaks_.setZero();
   ranges_.setZero();
   usual_range_ = next_ = first_live_ = 0;
+  live_ = ~0u;
 }
 
 void Meters::measure(const Eigen::Ref<const Eigen::ArrayXXf>& hop) {
@@ -39,9 +40,11 @@ void Meters::measure(const Eigen::Ref<const Eigen::ArrayXXf>& hop) {
   const float loudest = ranges_.maxCoeff();
   usual_range_ = std::max(slow_decay_ * usual_range_, loudest);
   if (loudest <= kSoundingShare * usual_range_) return;
-  int m = 0;
-  while (ranges_[m] < (m == first_live_ ? kDeadShare : kLiveShare) * loudest) ++m;
-  first_live_ = m;
+  for (int m = static_cast<int>(ranges_.size()) - 1; m >= 0; --m) {
+    const bool live = ranges_[m] >= (live_ >> m & 1 ? kDeadShare : kLiveShare) * loudest;
+    live_ = live ? live_ | 1u << m : live_ & ~(1u << m);
+    if (live) first_live_ = m;
+  }
 }
 
 }  // namespace mbica::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <cstdint>
 
 #include "stream/timing.hpp"
 
@@ -16,6 +17,7 @@ class Meters {
 
   float recent_peak() const { return peaks_.maxCoeff(); }
   int first_live_microphone() const { return first_live_; }
+  std::uint32_t live_microphones() const { return live_; }  // a bit for each
 
  private:
   float fast_decay_, slow_decay_;
@@ -23,6 +25,7 @@ class Meters {
   Eigen::ArrayXf ranges_;  // by channel
   float usual_range_;
   int next_, first_live_;
+  std::uint32_t live_;
 };
 
 }  // namespace mbica::detail

@@ -4,24 +4,23 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kBlend = 0.4f;  // the weight of each new estimate
-// A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
-constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
-constexpr double kAudibleShare = 1e-3;  // of the loudest source: a dead microphone is nobody's own
 constexpr int kComparedBins = 1536, kBinsInJob = 96;
 constexpr float kSilentPower = 1e-20f;
 
 }  // namespace
 
-Targets::Targets(int channels, int sources, int bins)
-    : channels_(channels), sources_(sources), filters_(bins, sources * channels) {
+Targets::Targets(int channels, int sources, int bins, int fade_hops)
+    : channels_(channels),
+      sources_(sources),
+      filters_(bins, sources * channels),
+      placement_(channels, sources, fade_hops) {
   reset();
 }
 
 void Targets::reset() {
   filters_.setZero();
   for (int n = 0; n < sources_; ++n) filters_.col(n * channels_).setConstant(1.0f / sources_);
-  first_microphone_ = 0;
-  own_ = {};
+  placement_.reset();
   likeness_ = {};
   energies_.setZero(sources_, channels_);
 }
@@ -36,9 +35,10 @@ void Targets::append_steps(const Matrices& estimate, std::vector<Step>& steps) {
                        return Eigen::ArrayXcf::Map(&first, estimate.bins);
                      };
                      auto own = filters_.col(job);
-                     own += kBlend * (spectrum(estimate.mixing(0, microphone(n), order_[n])) *
-                                          spectrum(estimate.demixing(0, order_[n], m)) -
-                                      own);
+                     own += kBlend *
+                            (spectrum(estimate.mixing(0, placement_.microphone(n), order_[n])) *
+                                 spectrum(estimate.demixing(0, order_[n], m)) -
+                             own);
                    }});
 }
 
@@ -46,7 +46,7 @@ void Targets::append_steps(const Matrices& estimate, std::vector<Step>& steps) {
 // so the matrices alone give that correlation.
 void Targets::compare(const Matrices& estimate, int bin) {
   for (int n = 0; n < sources_; ++n) {
-    const int at = microphone(n);
+    const int at = placement_.microphone(n);
     float power = kSilentPower;
     for (int j = 0; j < sources_; ++j) power += std::norm(estimate.mixing(bin, at, j));
     const float weight = 1 / std::sqrt(power);  // so that a few loud bins do not decide alone
@@ -63,16 +63,9 @@ void Targets::compare(const Matrices& estimate, int bin) {
 
 void Targets::decide() {
   order_ = best_order(likeness_.data(), sources_);
-  const SourceLevels advantages = advantages_db(energies_);
-  const double most = energies_.rowwise().sum().maxCoeff();
-  for (int n = 0; n < sources_; ++n) {
-    const int j = order_[n];
-    int best;
-    const double lead_db = advantages.row(j).maxCoeff(&best) - advantages(j, first_microphone_);
-    const bool louder =
-        energies_(j, best) > std::max(2 * energies_(j, first_microphone_), kAudibleShare * most);
-    own_[n] = louder && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
-  }
+  SourceLevels in_order = energies_;
+  for (int n = 0; n < sources_; ++n) in_order.row(n) = energies_.row(order_[n]);
+  placement_.choose(in_order);
   likeness_ = {};
   energies_.setZero();
 }

@@ -13,8 +13,8 @@ constexpr double kRatedHz = 5000;
 
 // A cycle's work grows with the rate and the sources. A longer one keeps the load in bounds.
 int frames_per_cycle(int sample_rate, int sources) {
-  constexpr int kLeast = 4, kMost = 12, kHzPerFrame = 16000;
-  return std::clamp(ceil_div(sources * sample_rate, kHzPerFrame), kLeast, kMost);
+  constexpr int kLeast = 4, kMost = 12, kHzPerFrame = 8000;
+  return std::clamp(ceil_div((sources + 2) * sample_rate, 2 * kHzPerFrame), kLeast, kMost);
 }
 
 }  // namespace
@@ -31,50 +31,57 @@ Tracker::Tracker(const StreamTiming& timing, int channels, int sources, Convolve
       history_(channels, sources, fft_.bins()),
       ica_({History::capacity(sources), fft_.bins(), channels, sources},
            static_cast<float>(timing.sample_rate) / fft_.length(), select_bins(0, 1), 1),
-      targets_(channels, sources, fft_.bins()),
+      targets_(channels, sources, fft_.bins(), timing.fade_hops),
       fit_(timing, channels, sources),
       convolver_(convolver),
+      schedule_(make_steps(timing.sample_rate), cycle_samples_, cycle_samples_),
       slots_(cycle_frames_) {
-  append_intake();
-  steps_.insert(steps_.end(), ica_.steps().begin(), ica_.steps().end());
-  const int tiles = Tiling(fft_.bins()).tiles();
-  const int lanes =
-      std::min(kLanes, static_cast<int>(2 * kLanes * kRatedHz / timing.sample_rate) + 1);
-  steps_.push_back({kRatedTiles, [this, tiles](int job, int) {
-                      history_.add_powers(ica_.measure_powers(job * tiles / kRatedTiles));
-                    }});
-  steps_.push_back({1, [this, lanes](int, int) { history_.choose_keepsakes(lanes); }});
-  lone_talker_.append_steps(ica_.matrices(), steps_);
-  targets_.append_steps(ica_.matrices(), steps_);
-  fit_.append_steps(ica_.matrices(), targets_.filters(), steps_);
-  steps_.push_back({sources * channels, [this](int job, int) { prepare_filter(job); }});
-  steps_.push_back({1, [this](int, int) { convolver_.change(); }});
-  for (const Step& step : steps_) jobs_ += step.jobs;
   reset();
 }
 
-void Tracker::append_intake() {
+std::vector<Step> Tracker::make_steps(int sample_rate) {
+  std::vector<Step> steps;
+  append_intake(steps);
+  steps.insert(steps.end(), ica_.steps().begin(), ica_.steps().end());
+  const int tiles = Tiling(fft_.bins()).tiles();
+  const int lanes = std::min(kLanes, static_cast<int>(2 * kLanes * kRatedHz / sample_rate) + 1);
+  steps.push_back({kRatedTiles, [this, tiles](int job, int) {
+                     history_.add_powers(ica_.measure_powers(job * tiles / kRatedTiles));
+                   }});
+  steps.push_back({1, [this, lanes](int, int) {
+                     history_.choose_keepsakes(lanes);
+                     if (everybody_speaks_) history_.drop_keepsakes();
+                   }});
+  lone_talker_.append_steps(ica_.matrices(), steps);
+  targets_.append_steps(ica_.matrices(), steps);
+  fit_.append_steps(ica_.matrices(), targets_.filters(), steps);
+  steps.push_back({sources_ * channels_, [this](int job, int) { prepare_filter(job); }});
+  steps.push_back({1, [this](int, int) { convolver_.change(); }});
+  return steps;
+}
+
+void Tracker::append_intake(std::vector<Step>& steps) {
   // With a microphone to spare, the others can carry on, but not from frames that still have it.
-  steps_.push_back({1, [this](int, int) {
-                      const int before =
-                          std::exchange(first_microphone_, targets_.first_microphone());
-                      if (first_microphone_ != before && channels_ > sources_) history_.reset();
-                    }});
-  steps_.push_back({cycle_frames_, [this](int number, int) {
-                      slots_[number] = history_.admit(frame(number).abs().maxCoeff());
-                    }});
-  steps_.push_back({cycle_frames_ * channels_, [this](int job, int) {
-                      const int number = job / channels_, m = job % channels_;
-                      if (!slots_[number]) return;
-                      fft_.forward(frame(number).col(m).data(), window_.data(),
-                                   history_.spectrum(*slots_[number], m), scratch_);
-                    }});
-  steps_.push_back({1, [this](int, int) {
-                      resting_ =
-                          std::count(slots_.begin(), slots_.end(), std::nullopt) == cycle_frames_ ||
-                          history_.frames() < kLeastFramesPerSource * sources_;
-                      ica_.load(history_.spectra());
-                    }});
+  steps.push_back({1, [this](int, int) {
+                     const int before =
+                         std::exchange(first_microphone_, targets_.placement().first_microphone());
+                     if (first_microphone_ != before && channels_ > sources_) history_.reset();
+                   }});
+  steps.push_back({cycle_frames_, [this](int number, int) {
+                     slots_[number] = history_.admit(frame(number).abs().maxCoeff());
+                   }});
+  steps.push_back({cycle_frames_ * channels_, [this](int job, int) {
+                     const int number = job / channels_, m = job % channels_;
+                     if (!slots_[number]) return;
+                     fft_.forward(frame(number).col(m).data(), window_.data(),
+                                  history_.spectrum(*slots_[number], m), scratch_);
+                   }});
+  steps.push_back({1, [this](int, int) {
+                     if (std::count(slots_.begin(), slots_.end(), std::nullopt) == cycle_frames_ ||
+                         history_.frames() < kLeastFramesPerSource * sources_)
+                       schedule_.rest();
+                     ica_.load(history_.spectra());
+                   }});
 }
 
 void Tracker::prepare_filter(int number) {
@@ -87,20 +94,9 @@ void Tracker::reset() {
   fit_.reset();
   for (int number = 0; number < sources_ * channels_; ++number) prepare_filter(number);
   convolver_.change(/*at_once=*/true);
-  elapsed_ = first_microphone_ = 0;
-  resting_ = true;
-}
-
-void Tracker::tick(const SampleRing& input) {
-  input_ = &input;
-  for (++elapsed_; !resting_ && (jobs_done_ + std::int64_t{1}) * cycle_samples_ <= jobs_ * elapsed_;
-       ++jobs_done_) {
-    while (job_ == steps_[step_].jobs) job_ = 0, ++step_;
-    steps_[step_].run(job_++, 0);
-  }
-  if (elapsed_ < cycle_samples_) return;
-  elapsed_ = jobs_done_ = step_ = job_ = 0;
-  resting_ = false;
+  schedule_.reset();
+  first_microphone_ = 0;
+  everybody_speaks_ = false;
 }
 
 }  // namespace mbica::detail

@@ -4,15 +4,13 @@
 #include "stream/convolver.hpp"
 #include "stream/history.hpp"
 #include "stream/lone_talker.hpp"
+#include "stream/schedule.hpp"
 #include "stream/targets.hpp"
 
 namespace mbica::detail {
 
-// Keeps a stream's filters up to date. It runs one list of steps over and over, a job at a time:
-// take in the newest frames, run the offline ICA on the history, and make its filters causal.
-//
-// A cycle has a fixed length, and its jobs fall due by the samples that have passed, so the last
-// runs on its last sample. Only its own steps change the history.
+// Keeps a crowd's filters up to date. Each cycle takes in the newest frames, runs the offline ICA
+// on the history, and makes its filters causal. Only its own steps change the history.
 class Tracker {
  public:
   Tracker(const StreamTiming& timing, int channels, int sources, Convolver& convolver);
@@ -20,15 +18,22 @@ class Tracker {
   void reset();
   int span() const { return fft_.length() + 2 * cycle_samples_; }  // of the input that it reads
   // Call for each sample, once that is in the ring.
-  void tick(const SampleRing& input);
+  void tick(const SampleRing& input, bool held) {
+    input_ = &input;
+    schedule_.tick(held);
+  }
+  // While they do, no old frame is kept for anybody: they may have left that place.
+  void set_everybody_speaks(bool speaks) { everybody_speaks_ = speaks; }
 
   Targets& targets() { return targets_; }
 
  private:
   auto frame(int number) const {
-    return input_->last(fft_.length(), elapsed_ + (cycle_frames_ - 1 - number) * frame_hop_);
+    return input_->last(fft_.length(),
+                        schedule_.elapsed() + (cycle_frames_ - 1 - number) * frame_hop_);
   }
-  void append_intake();
+  std::vector<Step> make_steps(int sample_rate);
+  void append_intake(std::vector<Step>& steps);
   void prepare_filter(int number);
 
   int channels_, sources_, frame_hop_, cycle_frames_, cycle_samples_;
@@ -41,13 +46,12 @@ class Tracker {
   Targets targets_;
   CausalFit fit_;
   Convolver& convolver_;
-  std::vector<Step> steps_;
-  std::int64_t jobs_ = 0;
+  Schedule schedule_;
 
   const SampleRing* input_ = nullptr;
   std::vector<std::optional<int>> slots_;  // of the cycle's new frames
-  bool resting_;                           // for the rest of this cycle
-  int first_microphone_, elapsed_, jobs_done_, step_, job_;
+  int first_microphone_;
+  bool everybody_speaks_;
 };
 
 }  // namespace mbica::detail

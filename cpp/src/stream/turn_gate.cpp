@@ -1,6 +1,8 @@
-#include "methods/turn_gate.hpp"
+#include "stream/turn_gate.hpp"
 
 #include <cmath>
+
+#include "dsp/framing.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -24,20 +26,17 @@ float decay(int hop, int sample_rate, double seconds) {
 
 }  // namespace
 
-TurnGate::TurnGate(int sample_rate, int length, int hop, int sources, int channels, int slots)
+TurnGate::TurnGate(int sample_rate, int length, int hop, int sources)
     : sources_(sources),
-      channels_(channels),
-      bins_(length / 2 + 1),
       band_bins_(std::max(1L, std::lround(kBandHz * length / sample_rate))),
       hold_decay_(decay(hop, sample_rate, kHoldSeconds)),
       smoothing_decay_(decay(hop, sample_rate, kSmoothingSeconds)),
       level_decay_(decay(hop, sample_rate, kLevelSeconds)),
       leak_rise_(1 / decay(hop, sample_rate, kLeakRiseSeconds)),
       leak_fall_(decay(hop, sample_rate, kLeakFallSeconds)),
-      gains_(slots, BySource::Ones()),
-      claims_(slots, BySource::Zero()) {
+      taken_(length / 2 + 1) {
   const int bands = static_cast<int>(std::min(0.5, kHighestHz / sample_rate) * length) / band_bins_;
-  powers_.assign(slots, BandPowers::Zero(kMaxSources, bands));
+  powers_.setConstant(kMostIcaSources, bands, kSilentPower);
   reset();
 }
 
@@ -46,27 +45,18 @@ void TurnGate::reset() {
   leaks_.setConstant(kUsualLeak);
 }
 
-void TurnGate::observe(int slot, Frame frame, int) {
-  BandPowers& powers = powers_[slot].setConstant(kSilentPower);
-  for (int row = 0; row < sources_ * channels_; ++row) {
-    const auto bands = Eigen::ArrayXXf::Map(floats(frame[row]), 2 * band_bins_, powers.cols());
-    powers.row(row / channels_) += bands.square().colwise().sum();
-  }
-}
-
-// The first round learns the levels and leaks.
-void TurnGate::fit(int slots, Workers&) {
-  for (int i = 0; i < 2 * slots; ++i) follow(i % slots, 1);
-}
-
 // A band counts for the source that clearly leads in it, and a little more if it is loud.
-TurnGate::BySource TurnGate::measure_activities(const BandPowers& powers) {
-  amplitudes_ = smoothing_decay_ * amplitudes_ + powers.sqrt().rowwise().sum();
+TurnGate::BySource TurnGate::measure_activities(const Eigen::ArrayXXcf& spectra) {
+  for (int n = 0; n < sources_; ++n) {
+    const auto bands = Eigen::ArrayXXf::Map(floats(&spectra(0, n)), 2 * band_bins_, powers_.cols());
+    powers_.row(n) = bands.square().colwise().sum() + kSilentPower;
+  }
+  amplitudes_ = smoothing_decay_ * amplitudes_ + powers_.sqrt().rowwise().sum();
   levels_ = levels_.max(amplitudes_);
   const BySource boosts = (levels_.maxCoeff() / levels_).square().min(kMostBoost);
   BySource activities = BySource::Zero();
-  for (int band = 0; band < powers.cols(); ++band) {
-    const BySource boosted = powers.col(band) * boosts;
+  for (int band = 0; band < powers_.cols(); ++band) {
+    const BySource boosted = powers_.col(band) * boosts;
     const float total = boosted.sum();
     activities += (boosted / total + kLeastLead).square().square() * std::sqrt(std::sqrt(total));
   }
@@ -81,8 +71,8 @@ void TurnGate::follow_leaks(const BySource& shares, int leader) {
   }
 }
 
-void TurnGate::follow(int slot, float passed_on) {
-  const BySource activities = measure_activities(powers_[slot]);
+void TurnGate::apply(Eigen::ArrayXXcf& spectra, const ByOutput& open, float passed_on) {
+  const BySource activities = measure_activities(spectra);
   held_ = activities.max(hold_decay_ * held_);
   int leader;
   const BySource strengths = (held_ / held_.maxCoeff(&leader) + kLeastShare).cube();
@@ -90,26 +80,13 @@ void TurnGate::follow(int slot, float passed_on) {
   const BySource relative = activities / activities.maxCoeff() + kLeastShare;
   follow_leaks(relative.sqrt().sqrt(), leader);
   const BySource half = (kHalfOpen * (leaks_ / kUsualLeak).min(1.0f).cube()).cube();
-  gains_[slot] = (1 + half) * strengths / (strengths + half);
-  claims_[slot] = gains_[slot] * relative;
-  claims_[slot] *= passed_on / claims_[slot].head(sources_).sum();
-}
-
-void TurnGate::apply(int index, Frame frame, OutputFrame images, int) {
-  constexpr int kPiece = 256;  // floats
-  const BySource &gains = gains_[index], &claims = claims_[index];
-  for (int m = 0; m < channels_; ++m) {
-    for (int first = 0; first < 2 * bins_; first += kPiece) {
-      const int count = std::min(kPiece, 2 * bins_ - first);
-      const auto piece = [&](auto spectra, int n) {
-        return Eigen::ArrayXf::Map(floats(spectra[n * channels_ + m]) + first, count);
-      };
-      Eigen::Array<float, Eigen::Dynamic, 1, 0, kPiece> taken = Eigen::ArrayXf::Zero(count);
-      for (int n = 0; n < sources_; ++n) taken += (1 - gains[n]) * piece(frame, n);
-      for (int n = 0; n < sources_; ++n)
-        piece(images, n) = gains[n] * piece(frame, n) + claims[n] * taken;
-    }
-  }
+  const ByOutput gains = ((1 + half) * strengths / (strengths + half)).head(sources_).max(open);
+  ByOutput claims = gains * relative.head(sources_);
+  claims *= passed_on / claims.sum();
+  taken_.setZero();
+  for (int n = 0; n < sources_; ++n) taken_ += (1 - gains[n]) * spectra.col(n);
+  for (int n = 0; n < sources_; ++n)
+    spectra.col(n) = gains[n] * spectra.col(n) + claims[n] * taken_;
 }
 
 }  // namespace mbica::detail

@@ -1,0 +1,45 @@
+#include "stream/placement.hpp"
+
+#include "stream/timing.hpp"
+
+namespace mbica::detail {
+namespace {
+
+// A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
+constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
+constexpr double kAudibleShare = 1e-3;  // of the loudest source: a dead microphone is nobody's own
+
+}  // namespace
+
+Placement::Placement(int channels, int outputs, int fade_hops)
+    : fade_hops_(fade_hops), weights_(channels, outputs) {
+  reset();
+}
+
+void Placement::reset() {
+  first_microphone_ = 0;
+  own_ = {};
+  weights_.setZero().row(0).setOnes();
+}
+
+void Placement::choose(const SourceLevels& energies) {
+  const SourceLevels advantages = advantages_db(energies);
+  const double most = energies.rowwise().sum().maxCoeff();
+  for (int n = 0; n < energies.rows(); ++n) {
+    int best;
+    const double lead_db = advantages.row(n).maxCoeff(&best) - advantages(n, first_microphone_);
+    const bool louder =
+        energies(n, best) > std::max(2 * energies(n, first_microphone_), kAudibleShare * most);
+    own_[n] = louder && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
+  }
+}
+
+void Placement::fade() {
+  for (int n = 0; n < weights_.cols(); ++n) {
+    for (int m = 0; m < weights_.rows(); ++m)
+      weights_(m, n) = approach(weights_(m, n), m == microphone(n), fade_hops_);
+    weights_.col(n) /= weights_.col(n).sum();
+  }
+}
+
+}  // namespace mbica::detail
