@@ -36,6 +36,10 @@ Postfilter::Postfilter(const StreamTiming& timing, StageOutputs parts)
       source_spectra_(fft_.bins(), sources_),
       frames_(fft_.length(), sources_) {
   synthesis_.tail(kept_) = make_window(Window::kSine, kept_).square() / analysis_.tail(kept_);
+  // So that no page is first touched on the audio thread.
+  part_spectra_.setZero();
+  for (int slot = 0; slot < kSlots; ++slot)
+    wiener_.observe(slot, {part_spectra_.data(), fft_.bins()}, 0);
 }
 
 void Postfilter::reset() {

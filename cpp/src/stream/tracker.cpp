@@ -36,6 +36,12 @@ Tracker::Tracker(const StreamTiming& timing, int channels, int sources, Convolve
       convolver_(convolver),
       schedule_(make_steps(timing.sample_rate), cycle_samples_, cycle_samples_),
       slots_(cycle_frames_) {
+  // A run on a full history of silence, so that no page is first touched on the audio thread.
+  while (history_.frames() < History::capacity(sources)) history_.admit(1);
+  ica_.load(history_.spectra());
+  for (const Step& step : ica_.steps()) {
+    for (int job = 0; job < step.jobs; ++job) step.run(job, 0);
+  }
   reset();
 }
 
