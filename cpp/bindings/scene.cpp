@@ -30,8 +30,12 @@ void bind_scene(py::module_& module) {
       .def("join", &Sightings::join)
       .def("cues",
            [](const Sightings& self) {
-             const Cues cues = self.cues();
-             return std::pair(cues.own, cues.mutual);
+             CueSheet cues = self.cues();
+             std::vector<Eigen::ArrayXf> own;
+             std::vector<Eigen::ArrayXXf> mutual;
+             for (int k = 0; k < kOwnCues; ++k) own.push_back(cues.own(k));
+             for (int k = 0; k < kMutualCues; ++k) mutual.push_back(cues.mutual(k));
+             return std::pair(own, mutual);
            })
       .def("by_moment", [](const Sightings& self) {
         std::vector<int> sightings;

@@ -30,9 +30,9 @@ TEST_CASE("a stream's cues are those that a recording gives") {
   bearings.load(live.sightings(), live.count());
   for (int job = 0; job < bearings.jobs(); ++job) bearings.run(job, sheet);
 
-  const detail::Cues cues = offline.cues();
+  detail::CueSheet cues = offline.cues();
   for (int k = 0; k < detail::kOwnCues; ++k)
-    CHECK((sheet.own(k) - cues.own.at(k)).abs().maxCoeff() < 1e-3);
+    CHECK((sheet.own(k) - cues.own(k)).abs().maxCoeff() < 1e-3);
   for (int k = 0; k < detail::kMutualCues; ++k)
-    CHECK((sheet.mutual(k) - cues.mutual.at(k)).abs().maxCoeff() < 1e-3);
+    CHECK((sheet.mutual(k) - cues.mutual(k)).abs().maxCoeff() < 1e-3);
 }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 import mbica
 from conftest import people
@@ -196,3 +196,17 @@ def test_the_same_seconds_score_alike_in_clips_of_any_length():
 def test_the_count_that_is_given_finds_voices_in_a_long_recording_too():
     scene = mix(take_turns(voices(3, 80), 4)[0], room(0.3, (-6, 6, 50), 2, 0.1), snr_db=25)
     assert scores(scene, n_sources=3).min() > 8
+
+
+@pytest.mark.parametrize(
+    ("mics", "pole", "fan_db"), [(2, 0.95, 0), (2, 0, 0), (4, 0.95, 0), (4, 0.95, -10)]
+)
+def test_a_loud_fan_in_one_place_gets_no_output(mics, pole, fan_db):
+    fan = lfilter([1], [1, -pole], np.random.default_rng(0).normal(size=20 * RATE))
+    scene = mix(
+        np.vstack([take_turns(example_voices(1, 20), 3)[0], fan]),
+        room(0.3, (10, 55), mics, 0.08),
+        40,
+    )
+    mixture = scene.mixture - scene.images[1] * (1 - 10 ** (fan_db / 20))
+    assert scores(replace(scene, images=scene.images[:1]), mixture)[0] > 8 - fan_db

@@ -260,13 +260,4 @@ void Bearings::run(int job, CueSheet& cues) {
   if (b < channels_) add_delays(a, b, cues);
 }
 
-void Bearings::add_cues(Cues& cues) {
-  CueSheet sheet(count_);
-  load(sightings_, count_);
-  for (int job = 0; job < jobs(); ++job) run(job, sheet);
-  for (int k = kFirstOwnBearing; k < kFirstOwnVoice; ++k) cues.own.emplace_back(sheet.own(k));
-  for (int k = kFirstMutualBearing; k < kFirstMutualVoice; ++k)
-    cues.mutual.emplace_back(sheet.mutual(k));
-}
-
 }  // namespace mbica::detail

@@ -7,12 +7,6 @@
 
 namespace mbica::detail {
 
-// Numbers about each of some sightings, and about each ordered pair of them.
-struct Cues {
-  std::vector<Eigen::ArrayXf> own;
-  std::vector<Eigen::ArrayXXf> mutual;
-};
-
 // The sightings' directions, over the channels that worked in all of them.
 class Bearings {
  public:
@@ -20,7 +14,6 @@ class Bearings {
 
   // The cosines between their whitened directions, over the whole band.
   Eigen::ArrayXXf likeness();
-  void add_cues(Cues& cues);
 
   // A stream makes room once. It then loads its sightings and runs the jobs in order, which never
   // allocates.

@@ -28,12 +28,15 @@ void CueSheet::describe_sounds(const Sighting* sightings) {
     own(1)[s] = std::log(one.evidence / one.moments);
     voicing[s] = one.voiced_share();
     levels[s] = one.log_power / one.evidence;
+    // Another recording's level says nothing here.
+    if (one.talker != Sighting::kUnknown) continue;
     weights += heard_share(one);
     weighted_levels += heard_share(one) * levels[s];
   }
   own(3) = (1.01f - voicing).log();
   own(4).setConstant(voicing.maxCoeff());
-  levels = (levels - weighted_levels / weights).max(-10.0f).min(10.0f);
+  levels = (levels - weighted_levels / (weights + 1e-9f)).max(-10.0f).min(10.0f);
+  for (int s = 0; s < count_; ++s) levels[s] *= sightings[s].talker == Sighting::kUnknown;
   own(6).setConstant(std::log(std::min<float>(count_, kPlentyOfSightings)));
   mutual(0).matrix().setIdentity();
 }

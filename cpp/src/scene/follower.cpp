@@ -23,6 +23,13 @@ Verdict judge_by_all_cues(const Sightings& sightings) {
   const Eigen::ArrayXXf leads = levels(Eigen::seqN(0, levels.rows()), loudest).inverse().colwise() *
                                 levels.rowwise().maxCoeff();
   verdict.same *= (leads * leads.transpose() < kOwnMicrophones).cast<float>();
+  // A fan in one place is as clear as any talker, but far less voiced than the best of them.
+  Eigen::ArrayXf voicing(sightings.count());
+  for (int s = 0; s < sightings.count(); ++s) voicing[s] = sightings.all()[s].voiced_share();
+  const Eigen::ArrayXf voiced =
+      ((voicing / (voicing.maxCoeff() + kSlight) - 0.4f) / 0.3f).max(kSlight).min(1.0f);
+  verdict.clear *= voiced;
+  verdict.voice *= voiced;
   return verdict;
 }
 

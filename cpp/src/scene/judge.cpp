@@ -151,11 +151,8 @@ VerdictView Judge::verdict() {
   return {kind(0), kind(1), kind(2), kind(3), same_.square(count_)};
 }
 
-Verdict judge(const Cues& cues) {
-  const int count = static_cast<int>(cues.own.front().size());
-  CueSheet sheet(count);
-  for (int k = 0; k < kOwnCues; ++k) sheet.own(k) = cues.own.at(k);
-  for (int k = 0; k < kMutualCues; ++k) sheet.mutual(k) = cues.mutual.at(k);
+Verdict judge(CueSheet sheet) {
+  const int count = sheet.count();
   Judge network(count);
   for (int job = 0; job < network.jobs(); ++job) network.run(job, sheet);
   const VerdictView found = network.verdict();

@@ -17,7 +17,7 @@ struct VerdictOf {
 using Verdict = VerdictOf<Eigen::ArrayXf, Eigen::ArrayXXf>;
 using VerdictView = VerdictOf<ColumnView, SquareView>;
 
-Verdict judge(const Cues& cues);
+Verdict judge(CueSheet cues);
 
 // The same as jobs, to run in order. It never allocates once it is made.
 class Judge {

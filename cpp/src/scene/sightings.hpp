@@ -1,8 +1,6 @@
 // All that has been heard of a recording, as a few sightings and when each was made.
 #pragma once
 
-#include <array>
-
 #include "mbica/options.hpp"
 #include "scene/bearings.hpp"
 
@@ -27,7 +25,7 @@ class Sightings {
 
   const std::vector<Sighting>& all() const { return sightings_; }
   int count() const { return static_cast<int>(sightings_.size()); }
-  Cues cues() const;
+  CueSheet cues() const;
   // (sightings x channels): each channel's share of the sound. One that was out has an even share.
   Eigen::ArrayXXf levels() const;
   Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
@@ -37,25 +35,19 @@ class Sightings {
   float voicing_at(std::int64_t moment) const { return timeline_[moment].voicing; }
 
  private:
-  // One sighting's moments are counted against another's within each of these distances in time.
-  static constexpr std::array<int, 4> kReaches = {1, 4, 16, 64};
-
   struct Entry {
     int first_sighting;  // as numbered when it was pooled
     float voicing;
   };
 
   void count_neighbours(std::int64_t moment);
-  void add_voice_cues(Cues& cues) const;
-  void add_timing_cues(Cues& cues) const;
 
   int channels_;
   std::vector<Sighting> sightings_, waiting_;
   std::vector<std::int64_t> waiting_moments_;
   std::vector<Entry> timeline_;  // by moment
   std::vector<int> now_;         // by first sighting, the one that it is part of now
-  // (earlier x later). The last counts at any distance.
-  std::array<Eigen::MatrixXf, kReaches.size() + 1> neighbours_;
+  NeighbourCounts neighbours_;
   Eigen::VectorXf counted_;  // by sighting: its moments in those counts
 };
 

@@ -88,7 +88,7 @@ void Separator::filter_hop() {
 }
 
 ByOutput Separator::known() const {
-  return scene_.lineup().known.max(scene_.crowding().ica_knows_better() ? 1 : 0);
+  return scene_.lineup().known.max(scene_.crowding().ica_knows_better() ? 1.0f : 0.0f);
 }
 
 void Separator::follow_route() {
