@@ -52,25 +52,24 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
-// The median of the blocks' means: a recorder's offset is always there, and a talker's rumble is
-// not.
-Eigen::ArrayXd find_offsets(Eigen::MatrixXd block_sums) {
-  if (block_sums.rows() == 0) return Eigen::ArrayXd::Zero(block_sums.cols());
-  for (auto sums : block_sums.colwise())
-    std::nth_element(sums.begin(), sums.begin() + sums.size() / 2, sums.end());
-  return block_sums.row(block_sums.rows() / 2) / kBlockSamples;
-}
-
-// A recorder's offset is there in the pauses. What comes and goes with a talker is theirs.
-std::vector<std::int64_t> quietest_of(std::vector<std::int64_t> blocks,
-                                      const Eigen::VectorXd& ranges) {
+// The median of the blocks' means, within what the quietest allow. A recorder's offset is there in
+// the pauses too, and a talker's rumble is not.
+double find_offset(const BlockLevels& levels, std::vector<std::int64_t> blocks, int channel) {
+  if (blocks.empty()) return 0;
+  const auto select = [&](const Eigen::MatrixXd& values, std::size_t nth, std::size_t count) {
+    std::nth_element(blocks.begin(), blocks.begin() + nth, blocks.begin() + count,
+                     [&](auto a, auto b) {
+                       return std::pair(values(a, channel), a) < std::pair(values(b, channel), b);
+                     });
+    return values(blocks[nth], channel);
+  };
   constexpr std::size_t kLeastBlocks = 96;
-  const auto end =
-      blocks.begin() + std::max(blocks.size() / 10, std::min(blocks.size(), kLeastBlocks));
-  std::partial_sort(blocks.begin(), end, blocks.end(), [&](auto a, auto b) {
-    return std::pair(ranges[a], a) < std::pair(ranges[b], b);
-  });
-  return {blocks.begin(), end};
+  const std::size_t all = blocks.size(), quiet = std::max(all / 10, std::min(all, kLeastBlocks));
+  const double median = select(levels.sums, all / 2, all);
+  select(levels.ranges, quiet - 1, all);
+  const double low = select(levels.sums, quiet / 4, quiet),
+               high = select(levels.sums, quiet * 3 / 4, quiet);
+  return std::clamp(median, low, high) / kBlockSamples;
 }
 
 // Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
@@ -159,10 +158,10 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
     if (recording.gate.block_sounds(block)) sounding.push_back(block);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
-  recording.offsets =
-      find_offsets(blocks.sums(quietest_of(sounding, blocks.ranges.rowwise().sum()), all_channels));
+  recording.offsets.resize(mixture.channels());
   recording.levels = blocks.ranges.colwise().maxCoeff();
   for (int c = 0; c < mixture.channels(); ++c) {
+    recording.offsets[c] = find_offset(blocks, sounding, c);
     // A constant channel is all offset, to the last bit.
     if (recording.levels[c] == 0)
       recording.offsets[c] = recording.rows[c][0],

@@ -10,6 +10,7 @@ namespace {
 
 // Talkers lie near 0.4, noise near 0.03, and echoes in a hall at 0.13 to 0.25.
 constexpr float kLeastInCrowd = 0.16f, kLeastAlone = 0.36f;
+constexpr float kLeastForSecond = 0.1f;  // a crowd is at least two
 constexpr double kLowestHz = 200, kHighestHz = 5000;
 constexpr int kBinsLookedAt = 192;
 constexpr double kNoiseShare = 0.15;  // of the frames
@@ -89,11 +90,13 @@ std::vector<int> dominant_outputs(const Spectra& spectra, const Matrices& matric
   std::vector<int> outputs = count_up(dominance.size());
   std::stable_sort(outputs.begin(), outputs.end(),
                    [&](int a, int b) { return dominance[a] > dominance[b]; });
-  const float doubt = 1 - count.crowded,
-              least = kLeastInCrowd + doubt * doubt * (kLeastAlone - kLeastInCrowd);
-  const auto clear =
-      std::count_if(dominance.begin(), dominance.end(), [&](float value) { return value > least; });
-  outputs.resize(std::clamp(static_cast<int>(clear), count.least, count.most));
+  const float doubt = 1 - count.crowded;
+  int clear = 1;
+  for (; clear < static_cast<int>(outputs.size()); ++clear) {
+    const float in_crowd = clear == 1 ? kLeastForSecond : kLeastInCrowd;
+    if (dominance[outputs[clear]] <= in_crowd + doubt * doubt * (kLeastAlone - in_crowd)) break;
+  }
+  outputs.resize(std::clamp(clear, count.least, count.most));
   return outputs;
 }
 

@@ -9,7 +9,7 @@ namespace {
 // Between the treated rows, as finish_tracks takes it.
 Eigen::MatrixXf even_powers(const Bleed& bleed, const Recording& recording,
                             const std::vector<int>& treated) {
-  constexpr double kWidestLead = 1e4;  // of both owners together; a guest's track hears nobody
+  constexpr double kWidestLead = 1e3;  // of both owners together; a guest's track hears nobody
   return Eigen::MatrixXf::NullaryExpr(
       treated.size(), treated.size(), [&](Eigen::Index i, Eigen::Index j) {
         const int a = treated[i], b = treated[j];

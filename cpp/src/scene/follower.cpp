@@ -9,6 +9,7 @@ namespace {
 constexpr int kMostSightings = 96, kKeptSightings = 60;
 constexpr float kPlentyOfMoments = 12, kLeastMoments = 1.5f;  // the second makes a talker: a "yes"
 constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
+constexpr float kLeastShareOfCrowd = 0.2f;  // against the largest group
 constexpr float kPlaceWeight = 0.15f;
 constexpr float kSlight = 1e-3f;  // a weight that counts only where there is nothing else
 
@@ -30,6 +31,9 @@ Verdict judge_by_all_cues(const Sightings& sightings) {
       ((voicing / (voicing.maxCoeff() + kSlight) - 0.4f) / 0.3f).max(kSlight).min(1.0f);
   verdict.clear *= voiced;
   verdict.voice *= voiced;
+  for (int s = 0; s < sightings.count(); ++s) {
+    if (sightings.all()[s].crowded) verdict.crowded[s] = 1;
+  }
   return verdict;
 }
 
@@ -89,12 +93,19 @@ Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict
   Eigen::RowVectorXf sizes = groups.colwise().sum();
   const Eigen::MatrixXf shares = groups * sizes.cwiseInverse().asDiagonal(),
                         same = shares.transpose() * verdict.same.matrix() * shares;
+  // In a crowd, blends of the talkers make small groups of their own, the more the longer it lasts.
+  const bool crowd = 2 * (verdict.crowded * weights).sum() > weights.sum();
+  const float least = std::max(kLeastMoments, crowd * kLeastShareOfCrowd * sizes.maxCoeff());
+  const std::size_t most = crowd && sightings.first_count > 0
+                               ? std::max(sightings.first_count, sightings.channels())
+                               : sizes.size();
   std::vector<int> talkers;
   for (int round = 0; round < sizes.size(); ++round) {
     int group;
     const float size = sizes.maxCoeff(&group), novelty = 1 - same.col(group)(talkers).sum();
     const bool known = known_talker(sightings, groups.col(group)) != Sighting::kUnknown;
-    if (talkers.empty() || known || size * std::max(0.0f, 2 * novelty - 1) > kLeastMoments)
+    if (talkers.empty() || known ||
+        (talkers.size() < most && size * std::max(0.0f, 2 * novelty - 1) > least))
       talkers.push_back(group);
     sizes[group] = -1;
   }
@@ -108,6 +119,9 @@ Eigen::ArrayXXf surprise(const Verdict& verdict) {
 // Noise goes with any noise, and the rest with what is the same talker from the same place.
 void join_surest(Sightings& sightings) {
   const Verdict verdict = judge_by_all_cues(sightings);
+  if (sightings.first_count == 0)
+    sightings.first_count = static_cast<int>(
+        count_talkers(sightings, verdict, clear_moments(sightings, verdict)).cols());
   const auto both = [](const Eigen::ArrayXf& shares) -> Eigen::ArrayXXf {
     return (shares.matrix() * shares.matrix().transpose()).array();
   };
@@ -116,6 +130,10 @@ void join_surest(Sightings& sightings) {
       both(1 - verdict.voice);
   const Eigen::ArrayXXf distances =
       -(alike + kSlight).log().min(0.0f) + kPlaceWeight * (1 - sightings.likeness());
+  for (int s = 0; s < sightings.count(); ++s) {
+    if (verdict.crowded[s] > 0.5f && sightings.all()[s].talker == Sighting::kUnknown)
+      sightings.mark_crowded(s);
+  }
   sightings.join(link_into(kKeptSightings, keeping_known_apart(distances, sightings),
                            (clear_moments(sightings, verdict) + 1).sqrt(), Linkage::kWard));
 }

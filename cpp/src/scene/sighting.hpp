@@ -26,6 +26,7 @@ struct Sighting {
   // And these by the voicing.
   Eigen::Array<float, kCepstra, 1> cepstrum = Eigen::Array<float, kCepstra, 1>::Zero();
   Eigen::Array<float, kPitches, 1> pitches = Eigen::Array<float, kPitches, 1>::Zero();
+  bool crowded = false;   // as it was judged while it was young
   int talker = kUnknown;  // known only from an earlier recording
 
   void add(const Sighting& other);

@@ -96,9 +96,17 @@ void Sightings::count_neighbours(std::int64_t moment) {
 }
 
 void Sightings::join(const std::vector<int>& groups) {
-  sightings_ = joined(std::move(sightings_), groups);
-  Eigen::MatrixXf members = Eigen::MatrixXf::Zero(count(), groups.size());
-  for (std::size_t i = 0; i < groups.size(); ++i) members(groups[i], i) = 1;
+  const int count = *std::max_element(groups.begin(), groups.end()) + 1;
+  Eigen::MatrixXf members = Eigen::MatrixXf::Zero(count, groups.size());
+  std::vector<Sighting> adding;
+  std::vector<int> their_groups;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    if (sightings_[i].crowded && members.row(groups[i]).any()) continue;
+    members(groups[i], i) = 1;
+    adding.push_back(std::move(sightings_[i]));
+    their_groups.push_back(groups[i]);
+  }
+  sightings_ = joined(std::move(adding), their_groups);
   for (Eigen::MatrixXf& counts : neighbours_) counts = members * counts * members.transpose();
   counted_ = members * counted_;
   for (int& sighting : now_) sighting = groups[sighting];

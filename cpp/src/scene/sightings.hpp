@@ -18,17 +18,24 @@ class Sightings {
   // Pools those that wait.
   void flush();
   // Makes one of each group. groups: by sighting, numbered in order of first member.
+  // Crowded ones give it their moments alone: many like blends of two talkers would add up to what
+  // looks like a third.
   void join(const std::vector<int>& groups);
+  void mark_crowded(int sighting) { sightings_[sighting].crowded = true; }
 
   // For channels, as bits, that turn out to have been silent and not faulty.
   void count_as_live(std::uint32_t channels);
 
   const std::vector<Sighting>& all() const { return sightings_; }
+  int channels() const { return channels_; }
   int count() const { return static_cast<int>(sightings_.size()); }
   CueSheet cues() const;
   // (sightings x channels): each channel's share of the sound. One that was out has an even share.
   Eigen::ArrayXXf levels() const;
   Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
+
+  // How many talkers there seemed to be before any sightings were joined, or zero.
+  int first_count = 0;
 
   std::int64_t moments() const { return static_cast<std::int64_t>(timeline_.size()); }
   int sighting_at(std::int64_t moment) const;

@@ -81,7 +81,8 @@ void TurnGate::apply(Eigen::ArrayXXcf& spectra, const ByOutput& open, float pass
   follow_leaks(relative.sqrt().sqrt(), leader);
   const BySource half = (kHalfOpen * (leaks_ / kUsualLeak).min(1.0f).cube()).cube();
   const ByOutput gains = ((1 + half) * strengths / (strengths + half)).head(sources_).max(open);
-  ByOutput claims = gains * relative.head(sources_);
+  BySource claims = BySource::Zero();
+  claims.head(sources_) = gains * relative.head(sources_);
   claims *= passed_on / claims.sum();
   taken_.setZero();
   for (int n = 0; n < sources_; ++n) taken_ += (1 - gains[n]) * spectra.col(n);
