@@ -123,9 +123,12 @@ void FullRank::take_model(const DirectionMixture& mixture) {
   noise_levels_.setZero(bands * kLanes);
   for (int band = 0; band < bands; ++band) {
     for (int i = 0; i < entries; ++i) array_of(noise_[band][i]) *= kPauseMargin;
+    auto level = noise_levels_.segment<kLanes>(band * kLanes);
+    for (int m = 0; m < entries; m += model_.channels + 1)
+      level += (array_of(noise_[band][m]) + kLeastNoise) / model_.channels;
     for (int m = 0; m < entries; m += model_.channels + 1) {
-      array_of(noise_[band][m]) += kLeastNoise;
-      noise_levels_.segment<kLanes>(band * kLanes) += array_of(noise_[band][m]) / model_.channels;
+      // With fewer pauses than channels, it would be singular.
+      array_of(noise_[band][m]) += kLoading * level + kLeastNoise;
       for (Rows<Lanes>& shapes : shapes_) {
         for (int k = 0; k < model_.classes; ++k)
           array_of(shapes[band][k * entries + m]) += kLoading;

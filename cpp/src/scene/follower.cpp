@@ -10,6 +10,7 @@ constexpr int kMostSightings = 96, kKeptSightings = 60;
 constexpr float kPlentyOfMoments = 12, kLeastMoments = 1.5f;  // the second makes a talker: a "yes"
 constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
 constexpr float kLeastShareOfCrowd = 0.2f;  // against the largest group
+constexpr int kShortestClipMoments = 12;    // 1.5 s
 constexpr float kPlaceWeight = 0.15f;
 constexpr float kSlight = 1e-3f;  // a weight that counts only where there is nothing else
 
@@ -177,10 +178,10 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
                           (members.array() > 0).cast<float>().colwise() * verdict.clear +
                           kSlight * kSlight;
   whose.colwise() *= (verdict.voice / verdict.voice.maxCoeff() / whose.rowwise().sum()).eval();
-  // ICA needs neither voices nor turns. It gets sound that is nothing like a voice, and sources
-  // that the caller has counted, but that never take turns.
-  const bool for_ica =
-      (verdict.voice * weights).sum() < 0.5f * weights.sum() || (counted == 1 && kept > 1);
+  // ICA needs neither voices nor turns. It gets sound that is nothing like a voice, sources that
+  // the caller has counted but that never take turns, and clips too short to judge.
+  const bool for_ica = (verdict.voice * weights).sum() < 0.5f * weights.sum() ||
+                       (counted == 1 && kept > 1) || sightings.moments() < kShortestClipMoments;
   Scene& scene = cast.scene;
   scene.stillness = (verdict.still * weights).sum() / weights.sum();
   scene.presence.setZero(sightings.moments(), whose.cols());
