@@ -120,3 +120,8 @@ def test_a_long_episode_is_the_same_on_any_threads():
     cleaned = mbica.debleed(scene.mixture, RATE, threads=1)
     assert np.array_equal(cleaned, mbica.debleed(scene.mixture, RATE, threads=3))
     assert relative_error(cleaned[:, 1], scene.images[1, :, 1]) < 0.03
+
+
+def test_a_calls_late_echo_does_not_move_its_track():
+    tracks = episode("call")[0]
+    assert np.array_equal(mbica.synchronise(list(tracks.T), RATE).mixture, tracks)

@@ -41,6 +41,18 @@ def test_what_a_microphone_hears_clearly_is_in_some_output_at_that_level(seed):
         assert (sources[:, span] @ own).max() / (own @ own) == pytest.approx(1, abs=0.2)
 
 
+def test_a_short_answer_long_before_a_hosts_first_turn_is_kept():
+    speech = voices(3, 80)
+    answer, span = 0.4 * speech[2, RATE : RATE * 3 // 2], slice(6 * RATE, RATE * 13 // 2)
+    speech[0, 40 * RATE :] = speech[1, : 41 * RATE] = speech[1, 70 * RATE :] = speech[
+        2, : 71 * RATE
+    ] = 0
+    speech[0, :RATE], speech[2, span] = 0, answer
+    scene = mix(speech, hosts(3, 0.1), snr_db=40)
+    own = scene.images[2, span, 2]
+    assert mbica.separate(scene.mixture, RATE).sources[2, span] @ own > 0.8 * own @ own
+
+
 def test_the_summary_counts_a_host_who_has_no_output_and_says_where(recording, capsys):
     speech = voices(2, 20)
     speech[0, 8 * RATE : 12 * RATE] = speech[1, : 8 * RATE] = speech[1, 12 * RATE :] = 0

@@ -214,6 +214,15 @@ void Survey::find_talkers(Findings& findings) {
             .eval();
   }
   findings.solo_energies = solo_energies(findings);
+  if (microphones.empty()) return;
+  constexpr float kHeardInOwnTrack = 0.6f;
+  Eigen::ArrayXXf& presence = findings.scene.presence;
+  const Eigen::ArrayXXf heard =
+      heard_in_own_tracks(findings.solo_energies(Eigen::seqN(0, presence.cols()), microphones),
+                          findings.powers(microphones, Eigen::seqN(0, presence.rows())),
+                          findings.pause_powers(microphones));
+  // Only under a voice, or a knock on the desk would count.
+  presence = presence.max(heard.colwise() * (kHeardInOwnTrack * presence.rowwise().sum()).eval());
 }
 
 Talkers Survey::remember(const Eigen::ArrayXXf& powers) const {

@@ -71,6 +71,30 @@ Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
   return people.leftCols(count);
 }
 
+Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
+                                    const Eigen::ArrayXd& pauses) {
+  constexpr double kHostDb = 8, kOverBleed = 6, kOverPauses = 30;
+  const SourceLevels advantages = advantages_db(energies);
+  const auto talkers = static_cast<int>(energies.rows());
+  Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(powers.cols(), talkers);
+  std::vector<int> tracks(talkers);
+  for (int n = 0; n < talkers; ++n) advantages.row(n).maxCoeff(&tracks[n]);
+  for (int n = 0; n < talkers; ++n) {
+    if ((advantages.row(n) > advantages(n, tracks[n]) - kHostDb).count() > 1) continue;
+    for (Eigen::Index t = 1; t < powers.cols(); ++t) {
+      double least = kOverPauses * pauses[tracks[n]];
+      for (int other = 0; other < talkers; ++other) {
+        const int track = tracks[other];
+        if (other == n || energies(other, track) == 0) continue;
+        least += kOverBleed * energies(other, tracks[n]) / energies(other, track) *
+                 std::max(powers(track, t), powers(track, t - 1));
+      }
+      heard(t, n) = powers(tracks[n], t) > least;
+    }
+  }
+  return heard;
+}
+
 std::vector<int> order_sources(const std::vector<double>& energies,
                                const std::vector<MicrophoneChoice>& choices) {
   std::set<int> owned;

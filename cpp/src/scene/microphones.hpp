@@ -32,6 +32,12 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 // many talkers were heard in it. Otherwise everybody is themselves.
 Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
 
+// (moments x talkers): where a host's own track is far louder than the others' bleed explains. That
+// shows a short answer under somebody else, which has no moment of its own.
+// powers: (microphones x moments). pauses: each microphone's power in those.
+Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
+                                    const Eigen::ArrayXd& pauses);
+
 // Loudest first. Where most have a microphone of their own, those come first, in that order.
 std::vector<int> order_sources(const std::vector<double>& energies,
                                const std::vector<MicrophoneChoice>& choices);
