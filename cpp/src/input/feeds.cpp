@@ -13,6 +13,7 @@ constexpr double kPathSeconds = 0.64;  // the delay and the room's echoes
 constexpr double kLeastDelaySeconds = 0.025, kMostDelaySeconds = 0.32;
 constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an array's lie above
 constexpr float kLeastPeak = 12;     // against what chance gives a correlation
+constexpr float kMostLeft = 0.1f;    // of the power, where a path is cancelled
 constexpr int kStepsInPath = 10, kRounds = 6;
 constexpr float kDoubts[] = {0.1f, 1e-2f, 1e-3f};  // the error that is expected, against the feed
 
@@ -196,6 +197,11 @@ void Feeds::improve(const Recording& recording, Path& path) const {
       last_gain = gain;
     }
   }
+  const auto loud = (feed_powers > feed_powers.mean()).eval();
+  const Eigen::ArrayXf heard =
+      step_powers(differences(row_of(recording, path.channel)), step_samples);
+  path.tried += loud.count();
+  path.cancelled += (loud && step_powers(error, step_samples) < kMostLeft * heard).count();
   path.taps = taps * unit;
   path.certainty = certainty / (unit * unit);
 }
@@ -211,15 +217,17 @@ void Feeds::learn(const Recording& recording) {
 
 bool Feeds::reach(int channel) const {
   return std::any_of(paths_.begin(), paths_.end(),
-                     [&](const Path& path) { return path.channel == channel; });
+                     [&](const Path& path) { return path.channel == channel && path.holds(); });
 }
 
 void Feeds::subtract(Recording& recording) const {
-  for (const auto& [feed, channel, taps, certainty] : paths_) {
+  for (const Path& path : paths_) {
+    if (!path.holds()) continue;
+    const int feed = path.feed, channel = path.channel;
     Blocks blocks(recording, sample_rate_);
     const auto unit = static_cast<float>(recording.levels[channel] / recording.levels[feed]);
     recording.echoes.push_back(
-        {channel, blocks.convolve(blocks.analyse(row_of(recording, feed)), taps / unit)});
+        {channel, blocks.convolve(blocks.analyse(row_of(recording, feed)), path.taps / unit)});
   }
   for (const auto& [channel, samples] : recording.echoes)
     Eigen::ArrayXf::Map(recording.rows[channel], recording.samples()) -= samples;

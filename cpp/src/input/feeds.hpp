@@ -20,6 +20,11 @@ class Feeds {
     int feed, channel;
     Eigen::ArrayXf taps;       // in the caller's units
     Eigen::ArrayXf certainty;  // by bin: the weighted power of the feed that they rest on
+    // Of the steps in which the feed was loud: how many, and in how many most of the sound went.
+    Eigen::Index tried = 0, cancelled = 0;
+
+    // A strong echo of a host in the room shows a late peak too, but moves with them.
+    bool holds() const { return 2 * cancelled > tried; }
   };
 
   void find_paths(const Recording& recording);
