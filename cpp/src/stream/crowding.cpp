@@ -4,7 +4,7 @@ namespace mbica::detail {
 namespace {
 
 // Crowded shares of the last seconds' speech. ICA gains the less, the more the talkers move.
-constexpr float kAtFirst = 0.45f, kToWake = 0.35f, kToSleep = 0.25f, kToLeave = 0.35f;
+constexpr float kAtFirst = 0.45f, kToWake = 0.18f, kToSleep = 0.12f, kToLeave = 0.35f;
 constexpr float kToEnter = 0.75f, kLessIfStill = 0.5f, kOnEntering = 0.6f;
 constexpr float kLeastNow = 0.5f, kSurelyNow = 0.8f;
 constexpr float kStill = 0.3f;
@@ -18,6 +18,7 @@ constexpr float kBriefCrowd = 25, kLeastSolos = 4;
 constexpr float kLead = 4, kFarLead = 15, kAudibleShare = 0.04f;
 constexpr float kLeadMemorySeconds = 4, kLeastLeadSeconds = 0.3f, kFarLeadSeconds = 0.12f,
                 kBriefLeadSeconds = 0.05f;
+constexpr float kAloneLeadShare = 0.8f;
 constexpr float kLeastVoicing = 0.35f, kLively = 0.9f;
 
 constexpr float kSlight = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
@@ -95,8 +96,11 @@ void Crowding::count_solos(const Memory& memory, const VerdictView& verdict, flo
 // One that has thinned to a lone, still talker stays with ICA, which keeps a filter for the others.
 bool Crowding::crowd_goes_on() const {
   if (route_ != Route::kCrowd) return false;
-  const bool has_turns =
-      solos_.sum() - solos_.maxCoeff() > kLeastSolos || solos_[kMaxStreamSources] > kLeastSolos;
+  // The judge may not know a talker whom it has heard only in a crowd, but ICA does.
+  const bool one_alone = far_lead_s_.maxCoeff() > kAloneLeadShare * far_lead_s_.sum() &&
+                         far_lead_s_.maxCoeff() > kLeastLeadSeconds;
+  const bool has_turns = !one_alone && (solos_.sum() - solos_.maxCoeff() > kLeastSolos ||
+                                        solos_[kMaxStreamSources] > kLeastSolos);
   return lately_ > kToLeave || is_voiceless() ||
          (!has_turns && stillness_ > kStill && (hidden_ || crowd_moments_ > kBriefCrowd));
 }
