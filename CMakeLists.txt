@@ -62,14 +62,19 @@ function(mbica_add_kernels name)
   set(kernel_objects ${kernel_objects} $<TARGET_OBJECTS:mbica_${name}> PARENT_SCOPE)
 endfunction()
 
+# GCC would copy structures in pieces narrower than a vector, and the next load would wait for them.
+set(gcc $<CXX_COMPILER_ID:GNU>)
+set(avx2_copies "$<${gcc}:-mmove-max=256;-mstore-max=256;-fno-tree-loop-distribute-patterns>")
+string(REPLACE 256 512 avx512_copies "${avx2_copies}")
+
 mbica_add_kernels(baseline)
 if(MBICA_WIDE_KERNELS AND APPLE)  # each slice of a universal build takes only its own flags
   mbica_add_kernels(avx2 "SHELL:-Xarch_x86_64 -mavx2 -Xarch_x86_64 -mfma")
   mbica_add_kernels(avx512 "SHELL:-Xarch_x86_64 -mavx512f -Xarch_x86_64 -mfma")
   target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
 elseif(MBICA_WIDE_KERNELS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  mbica_add_kernels(avx2 -mavx2 -mfma)
-  mbica_add_kernels(avx512 -mavx512f -mfma)
+  mbica_add_kernels(avx2 -mavx2 -mfma "${avx2_copies}")
+  mbica_add_kernels(avx512 -mavx512f -mfma "${avx512_copies}")
   target_compile_definitions(mbica PRIVATE MBICA_X86_KERNELS)
 endif()
 

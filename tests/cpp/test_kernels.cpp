@@ -1,4 +1,5 @@
 // Every instruction set against plain scalar arithmetic in double.
+#include <Eigen/LU>
 #include <complex>
 #include <random>
 #include <vector>
@@ -199,6 +200,122 @@ TEST_CASE("real products and gram matrices equal plain sums") {
       }
       CHECK(std::abs(products[e] - product) < 1e-3);
       CHECK(std::abs(gram[row * rows + other] - dot) < 1e-3);
+    }
+  });
+}
+
+namespace {
+
+using Matrix = Eigen::MatrixXcd;
+constexpr int kClasses = 3;
+
+Matrix unpacked(const Lanes* packed, int n, int lane) {
+  return Matrix::NullaryExpr(n, n, [&](Eigen::Index i, Eigen::Index j) {
+    const Eigen::Index low = std::min(i, j), high = std::max(i, j);
+    const double sign = (i < j) - (j < i);
+    return Complex(packed[low * n + high].lane[lane], sign * packed[high * n + low].lane[lane]);
+  });
+}
+
+Matrix matrix_of(const Tile& tile, int rows, int columns, int lane, int first = 0) {
+  return Matrix::NullaryExpr(rows, columns, [&](Eigen::Index i, Eigen::Index j) {
+    return at(tile, first + i * columns + j, lane);
+  });
+}
+
+// Each class is the sum over every third column.
+struct Mixture {
+  Tile products, shapes, scaled;
+
+  Mixture(const Kernels& kernels, const Problem& p)
+      : products(p.products.size()), shapes(kClasses * p.n * p.n), scaled(shapes) {
+    Tile whitened = p.samples, powers(kFrames), weights(kFrames);
+    kernels.whiten_columns(whitened.data(), kFrames, p.n, p.whitener.data(), powers.data());
+    kernels.outer_products(whitened.data(), kFrames, p.n, products.data());
+    for (int k = 0; k < kClasses; ++k) {
+      for (int t = 0; t < kFrames; ++t) std::fill_n(weights[t].lane, kLanes, t % kClasses == k);
+      kernels.add_weighted({products.data(), kFrames, p.n}, weights.data(), &shapes[k * p.n * p.n]);
+    }
+    kernels.settle_shapes(p.n, model());
+  }
+
+  MixtureModel model() { return {kClasses, shapes.data(), scaled.data()}; }
+};
+
+}  // namespace
+
+TEST_CASE("classes have the shapes and posteriors of angular Gaussians") {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    const int n = p.n;
+    Mixture mixture(kernels, p);
+    std::vector<float> priors(kClasses * kFrames, 0.7f);
+    std::fill_n(priors.begin(), kFrames, 0.3f);
+    priors[0] = 0;
+    Tile posteriors(priors.size()), weights(priors.size());
+    kernels.classify_columns(p.data(), mixture.model(), priors.data(), kFrames, posteriors.data(),
+                             weights.data());
+    for (const int lane : {0, 5, 15}) {
+      const Matrix z =
+          matrix_of(p.whitener, n, n, lane) * matrix_of(p.samples, kFrames, n, lane).transpose();
+      Eigen::ArrayXXd likelihoods(kClasses, kFrames);
+      for (int k = 0; k < kClasses; ++k) {
+        const Matrix own = z(Eigen::seqN(0, n), Eigen::seqN(k, kFrames / kClasses, kClasses));
+        const Matrix shape = unpacked(&mixture.shapes[k * n * n], n, lane);
+        CHECK(shape.isApprox(own * own.adjoint() * (n / own.squaredNorm()), 1e-3));
+        const Eigen::ArrayXd misfits = (z.adjoint() * shape.inverse() * z).diagonal().real();
+        likelihoods.row(k) = Eigen::ArrayXf::Map(&priors[k * kFrames], kFrames).cast<double>() /
+                             (shape.determinant().real() * misfits.pow(n));
+      }
+      for (int e = 0; e < kClasses * kFrames; ++e) {
+        const auto frame = likelihoods.col(e % kFrames);
+        CHECK(std::abs(posteriors[e].lane[lane] - frame[e / kFrames] / frame.sum()) < 1e-3);
+      }
+    }
+  });
+}
+
+TEST_CASE("the full-rank filter and its update equal their equations") {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    constexpr int kSources = kClasses - 1, kStride = 3 * kLanes;
+    const int n = p.n;
+    const Mixture mixture(kernels, p);
+    const Lanes* shapes = mixture.shapes.data();
+    const FullRankModel model{kLanes,
+                              n,
+                              kSources,
+                              kClasses,
+                              kSources,
+                              p.whitener.data(),
+                              p.colouring.data(),
+                              shapes,
+                              mixture.scaled.data(),
+                              shapes + kSources * n * n,
+                              0};
+    std::vector<std::complex<float>> frame(n * kLanes), images(kSources * n * kLanes);
+    for (int e = 0; e < n * kLanes; ++e) frame[e] = at(p.samples, e / kLanes, e % kLanes);
+    std::vector<float> before(kSources * kStride, 2), after(before.size());
+    std::fill_n(before.begin(), kStride, 0.5f);
+    const SpectrumRows<const float> rows{reinterpret_cast<float*>(frame.data()), 2 * kLanes};
+    const VarianceRows variances{&before[kLanes], kStride};
+    kernels.improve_variances(model, rows, variances, {&after[kLanes], kStride});
+    kernels.full_rank_images(model, rows, variances,
+                             {reinterpret_cast<float*>(images.data()), 2 * kLanes});
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const auto shape = [&](int k) { return unpacked(shapes + k * n * n, n, lane); };
+      const Matrix precision = (0.5 * shape(0) + 2.0 * shape(1) + shape(2)).inverse();
+      const Matrix u =
+          precision * matrix_of(p.whitener, n, n, lane) * matrix_of(p.samples, n, 1, lane);
+      for (int k = 0; k < kSources; ++k) {
+        const double variance = before[k * kStride];
+        const Complex ratio = (u.adjoint() * shape(k) * u).trace() / (precision * shape(k)).trace();
+        CHECK(after[k * kStride + kLanes + lane] ==
+              doctest::Approx(variance * ratio.real()).epsilon(1e-3));
+        const Matrix image = variance * matrix_of(p.colouring, n, n, lane) * shape(k) * u;
+        for (int m = 0; m < n; ++m) {
+          CHECK(std::abs(Complex(images[(k * n + m) * kLanes + lane]) - image(m)) <
+                1e-3 * image.norm());
+        }
+      }
     }
   });
 }

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/buffer.hpp"
 #include "base/cores.hpp"
 #include "base/refusals.hpp"
 #include "base/workers.hpp"
@@ -53,4 +54,13 @@ TEST_CASE("the tightest quota of a control group or its parents counts") {
   CHECK(cores("3:cpuset:/\n") == 0);
   CHECK(cores("5:memory:/x\n2:cpu,cpuacct:/docker/unseen\n") == 1);
   std::filesystem::remove_all(root);
+}
+
+TEST_CASE("a large buffer's memory serves the next, but never two at once") {
+  constexpr std::size_t kCount = 1 << 22;
+  const auto recycler = std::make_shared<Recycler>();
+  Buffer<float>(kCount, recycler).data()[kCount - 1] = 7;
+  const Buffer<float> next(kCount, recycler), beside(kCount, recycler);
+  CHECK(next.data()[kCount - 1] == 7);
+  CHECK(beside.data() != next.data());
 }

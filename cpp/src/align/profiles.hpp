@@ -35,11 +35,11 @@ class Profiles {
   // Zeros follow, up to `end`. Both are multiples of kLanes.
   void write_tile(const Tiling& tiling, int tile, const Lanes* values, int count, int start,
                   int end) {
-    const std::ptrdiff_t lane_stride = std::ptrdiff_t{tiling.tiles()} * sources_ * stride_;
+    const std::ptrdiff_t lane_stride = std::ptrdiff_t{tiling.bin(0, 1)} * sources_ * stride_;
     const int lanes = tiling.real_lanes(tile);
     for (int n = 0; n < sources_ && lanes > 0; ++n) {
       kernels_.write_lanes(values + std::ptrdiff_t{n} * count, count, lanes, lane_stride,
-                           rows_[tile * sources_ + n] + start / kLanes);
+                           rows_[tiling.bin(tile, 0) * sources_ + n] + start / kLanes);
       for (int lane = 0; lane < lanes; ++lane) {
         Lanes* own = rows_[tiling.bin(tile, lane) * sources_ + n] + start / kLanes;
         std::fill(own + ceil_div(count, kLanes), own + (end - start) / kLanes, Lanes{});

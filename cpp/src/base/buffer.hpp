@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <utility>
+
+#include "base/recycler.hpp"
 
 #if defined(__linux__)
 #include <sys/mman.h>
@@ -30,12 +33,17 @@ inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std
 template <class T>
 class Buffer {
  public:
-  explicit Buffer(std::size_t count = 0) : size_(count) {
+  explicit Buffer(std::size_t count = 0, std::shared_ptr<Recycler> recycler = {}) : size_(count) {
     const bool large = count * sizeof(T) >= kHugePage / 2;
     const std::size_t alignment = large ? kHugePage : kCacheLine;
     const std::size_t bytes = ceil_div(count * sizeof(T), alignment) * alignment;
     std::size_t room = bytes + alignment;
-    memory_.reset(new char[room]);
+    if (large && recycler) {
+      Recycler::Block block = recycler->take(room);
+      memory_ = {block.bytes.release(), {std::move(recycler), block.size}};
+    } else {
+      memory_.reset(new char[room]);
+    }
     void* start = memory_.get();
     data_ = static_cast<T*>(std::align(alignment, bytes, start, room));
     prefer_huge_pages(start, bytes);
@@ -48,7 +56,17 @@ class Buffer {
  private:
   static constexpr std::size_t kCacheLine = 64;
 
-  std::unique_ptr<char[]> memory_;
+  struct Release {
+    std::shared_ptr<Recycler> recycler;
+    std::size_t size;
+
+    void operator()(char* bytes) const {
+      Recycler::Block block{std::unique_ptr<char[]>(bytes), size};
+      if (recycler) recycler->give_back(std::move(block));
+    }
+  };
+
+  std::unique_ptr<char, Release> memory_{nullptr, Release{}};
   T* data_;
   std::size_t size_;
 };
@@ -58,7 +76,8 @@ template <class T>
 class Rows {
  public:
   Rows() = default;
-  Rows(std::size_t count, std::size_t length) : buffer_(count * length), length_(length) {}
+  Rows(std::size_t count, std::size_t length, std::shared_ptr<Recycler> recycler = {})
+      : buffer_(count * length, std::move(recycler)), length_(length) {}
 
   T* operator[](std::ptrdiff_t row) { return buffer_.data() + row * length(); }
   const T* operator[](std::ptrdiff_t row) const { return buffer_.data() + row * length(); }

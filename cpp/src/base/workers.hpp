@@ -40,6 +40,7 @@ class Workers {
   ~Workers();
 
   int count() const { return count_; }
+  const std::shared_ptr<Recycler>& recycler() const { return recycler_; }
   void run(const Step& step);
   void run(const std::vector<Step>& steps);
 
@@ -54,6 +55,7 @@ class Workers {
 
   int count_;
   std::function<bool()> cancelled_;
+  std::shared_ptr<Recycler> recycler_ = std::make_shared<Recycler>();
   std::vector<std::thread> helpers_;
 
   std::mutex mutex_;

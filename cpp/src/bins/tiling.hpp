@@ -19,20 +19,31 @@ class Tiling {
     constexpr int kBinsPerChainPair = 1024;  // gives chains of at most 33 bins
     chains_ = 2 * std::max(1, ceil_div(bins - 1, kBinsPerChainPair));
     chain_length_ = ceil_div(bins, chains_ * kLanes);
+    lane_step_ = tiles();
+  }
+  // The other way to deal them: each tile is a band of 16 adjacent bins.
+  static Tiling of_bands(int bins) {
+    Tiling tiling(bins);
+    tiling.chains_ = ceil_div(bins, kLanes);
+    tiling.chain_length_ = tiling.lane_step_ = 1;
+    tiling.tile_step_ = kLanes;
+    return tiling;
   }
 
   int tiles() const { return chains_ * chain_length_; }
   // Warm starts run along this many consecutive bins, and then begin anew.
   int chain_length() const { return chain_length_; }
 
-  int bin(int tile, int lane) const { return lane * tiles() + tile; }
+  int bin(int tile, int lane) const { return lane * lane_step_ + tile * tile_step_; }
   // The edge bins stand in for those beyond the spectrum.
   int nearest_bin(int tile, int lane) const { return std::clamp(bin(tile, lane), 0, bins_ - 1); }
   // The tile's remaining lanes are padding.
-  int real_lanes(int tile) const { return std::min(kLanes, ceil_div(bins_ - tile, tiles())); }
+  int real_lanes(int tile) const {
+    return std::min(kLanes, ceil_div(bins_ - bin(tile, 0), lane_step_));
+  }
 
  private:
-  int bins_, chains_, chain_length_;
+  int bins_, chains_, chain_length_, lane_step_, tile_step_ = 1;
 };
 
 // One block of the paper's data matrix: every `frame_step`-th frame of the bin `offset` away.

@@ -54,6 +54,10 @@ void Framing::analyse(const float* signal, std::int64_t start, Fft::Complex* spe
 
 void Framing::add(const Fft::Complex* spectrum, std::int64_t start, float* signal,
                   Scratch& scratch) const {
+  // Most talkers are silent in most frames.
+  if (spectrum[1] == 0.0f &&
+      Eigen::ArrayXf::Map(floats(spectrum), 2 * bins()).abs().maxCoeff() == 0)
+    return;
   const auto [skipped, count] = Overlap(start, length(), samples_);
   float* frame = signal + (start + skipped);
   if (count == length()) return fft_.add_inverse(spectrum, synthesis_.data(), frame, scratch.fft);

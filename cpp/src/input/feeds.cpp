@@ -15,6 +15,9 @@ constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an a
 constexpr float kLeastPeak = 12;     // against what chance gives a correlation
 constexpr float kMostLeft = 0.1f;    // of the power, where a path is cancelled
 constexpr int kStepsInPath = 10, kRounds = 6;
+constexpr int kFirstStretches = 2, kStretchesApart = 8;
+constexpr double kLouder = 2;
+constexpr int kFairTrialSteps = 200;               // 13 s of a loud feed
 constexpr float kDoubts[] = {0.1f, 1e-2f, 1e-3f};  // the error that is expected, against the feed
 
 // Signals in blocks as long as a path, for products with one by way of the FFT.
@@ -111,7 +114,7 @@ Eigen::ArrayXf by_sample(const Eigen::ArrayXf& by_step, int step, Eigen::Index s
 }  // namespace
 
 // A path shows as a late peak in the correlation of the phases.
-void Feeds::find_paths(const Recording& recording) {
+void Feeds::find_paths(const Recording& recording, const std::vector<bool>& telling) {
   std::vector<int> channels = with_role(recording.choice.roles, Role::kIsolated);
   channels.insert(channels.end(), recording.usable().begin(), recording.usable().end());
   std::optional<Blocks> blocks;
@@ -120,7 +123,7 @@ void Feeds::find_paths(const Recording& recording) {
       const bool known = std::any_of(paths_.begin(), paths_.end(), [&](const Path& path) {
         return path.feed == feed && path.channel == c;
       });
-      if (known || recording.in_step(feed, c) > kMostInStep) continue;
+      if (known || !telling[feed] || recording.in_step(feed, c) > kMostInStep) continue;
       if (!blocks) blocks.emplace(recording, sample_rate_);
       // The first few seconds in which the feed sounds are enough.
       constexpr int kBlocksLookedAt = 12;
@@ -207,9 +210,21 @@ void Feeds::improve(const Recording& recording, Path& path) const {
 }
 
 void Feeds::learn(const Recording& recording) {
-  find_paths(recording);
+  // Paths hold still, so only the first stretches, a few later ones, and those in which a feed is
+  // louder than ever can tell anything new.
+  const bool due = stretches_ < kFirstStretches || stretches_ % kStretchesApart == 0;
+  if (stretches_++ == 0) loudest_.setZero(recording.channels());
+  std::vector<bool> telling;
+  for (int c = 0; c < recording.channels(); ++c)
+    telling.push_back(due || recording.levels[c] > kLouder * loudest_[c]);
+  loudest_ =
+      loudest_.max(recording.levels *
+                   (recording.lows < recording.highs).colwise().any().transpose().cast<double>());
+  find_paths(recording, telling);
   for (Path& path : paths_) {
-    if (recording.choice.roles[path.feed] != Role::kDead &&
+    // One that has had a fair trial and does not hold is a host's echo.
+    const bool wanted = path.tried < kFairTrialSteps || (telling[path.feed] && path.holds());
+    if (wanted && recording.choice.roles[path.feed] != Role::kDead &&
         recording.choice.roles[path.channel] != Role::kDead)
       improve(recording, path);
   }

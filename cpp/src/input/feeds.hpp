@@ -10,7 +10,7 @@ class Feeds {
  public:
   explicit Feeds(int sample_rate) : sample_rate_(sample_rate) {}
 
-  // Finds any new paths in this stretch, and improves all.
+  // Finds any new paths in this stretch, and improves those that are known.
   void learn(const Recording& recording);
   void subtract(Recording& recording) const;
   bool reach(int channel) const;
@@ -27,11 +27,13 @@ class Feeds {
     bool holds() const { return 2 * cancelled > tried; }
   };
 
-  void find_paths(const Recording& recording);
+  void find_paths(const Recording& recording, const std::vector<bool>& telling);
   void improve(const Recording& recording, Path& path) const;
 
   int sample_rate_;
   std::vector<Path> paths_;
+  int stretches_ = 0;
+  Eigen::ArrayXd loudest_;  // each channel's level in any stretch so far
 };
 
 }  // namespace mbica::detail

@@ -8,8 +8,8 @@ namespace mbica::detail {
 struct Images {
   int sources = 0;
   int channels = 0;
-  bool has_residual = false;  // without one, the images add up to the mixture
-  Rows<float> rows;           // [source, then any residual][channel]
+  bool has_residual = false;
+  Rows<float> rows;  // [source, then any residual][channel]
 
   int parts() const { return sources + has_residual; }
   const float* row(int part, int channel) const { return rows[part * channels + channel]; }

@@ -149,7 +149,7 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
                     Sharing sharing, Workers& workers) {
   require(!mixture.is_null(), Cause::kFormat, "the mixture is a null pointer");
   Recording recording;
-  recording.rows = Rows<float>(mixture.channels(), mixture.samples());
+  recording.rows = Rows<float>(mixture.channels(), mixture.samples(), workers.recycler());
   const BlockLevels blocks = copy_and_measure(mixture, recording, workers);
   recording.gate = Gate(blocks.ranges.rowwise().sum(), recording.samples());
 

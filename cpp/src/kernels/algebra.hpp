@@ -8,6 +8,12 @@ namespace {
 
 struct Complex {
   Vec re, im;
+
+  // Adds a times b, in four fused steps.
+  void add(Complex a, Complex b) {
+    re = re + a.re * b.re - a.im * b.im;
+    im = im + a.re * b.im + a.im * b.re;
+  }
 };
 
 inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
@@ -66,6 +72,12 @@ struct Row {
   }
   void normalise() { scale(rsqrt(max(squared_norm(), kLeastRadicand))); }
 };
+
+template <class Size>
+Row<Size> conjugate(Row<Size> row) {
+  for (int i = 0; i < row.n; ++i) row[i] = conj(row[i]);
+  return row;
+}
 
 template <class Size, class AnyStrip>
 Row<Size> load_row(Size n, AnyStrip matrix, int row) {
@@ -194,15 +206,15 @@ Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
   for (int i = 0; i < n; ++i) {
     for (int j = i; j < n; ++j) {
       Complex rest = matrix(i, j);
-      for (int k = 0; k < i; ++k) rest -= conj(upper[k][i]) * upper[k][j];
+      for (int k = 0; k < i; ++k) rest.add(-conj(upper[k][i]), upper[k][j]);
       upper[i][j] =
           j == i ? Complex{rsqrt(max(rest.re, least_pivot)), Vec{}} : rest * upper[i][i].re;
     }
-    for (int k = 0; k < i; ++k) row[i] -= row[k] * upper[k][i];
+    for (int k = 0; k < i; ++k) row[i].add(-row[k], upper[k][i]);
     row[i] = row[i] * upper[i][i].re;
   }
   for (int i = n - 1; i >= 0; --i) {
-    for (int k = i + 1; k < n; ++k) row[i] -= row[k] * conj(upper[i][k]);
+    for (int k = i + 1; k < n; ++k) row[i].add(-row[k], conj(upper[i][k]));
     row[i] = row[i] * upper[i][i].re;
   }
   return row;
@@ -213,28 +225,27 @@ template <class Size>
 Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
   const int n = matrix.n;
   const Vec least_pivot = kEpsilon * matrix.trace() + kTiny;
-  Hermitian<Size> swept =
-      matrix;  // the sweep operator keeps it Hermitian, and ends at minus the inverse
+  // The sweep operator keeps it Hermitian, and ends at minus the inverse.
+  Hermitian<Size> swept = load_hermitian(matrix.n, matrix.packed);
   determinant = splat(1);
 #pragma GCC unroll 4
   for (int p = 0; p < n; ++p) {
     const Vec pivot = max(swept.packed[p * n + p], least_pivot), scale = 1.0f / pivot;
     determinant *= pivot;
-    Row<Size> column(matrix.n);
-    for (int i = 0; i < n; ++i) column[i] = swept(i, p);
-#pragma GCC unroll 4
+    Complex column[Size::kCapacity], scaled[Size::kCapacity];
+    for (int i = 0; i < n; ++i) column[i] = swept(i, p), scaled[i] = column[i] * scale;
     for (int i = 0; i < n; ++i) {
-#pragma GCC unroll 4
-      for (int j = i; j < n; ++j) {
-        if (i == p && j == p) {
-          swept.set(p, p, {-scale, Vec{}});
-        } else if (i == p || j == p) {
-          swept.set(i, j, swept(i, j) * scale);
-        } else {
-          swept.set(i, j, swept(i, j) - column[i] * conj(column[j]) * scale);
-        }
+      if (i == p) continue;
+      swept.packed[i * n + i] -= scaled[i].re * column[i].re + scaled[i].im * column[i].im;
+      for (int j = 0; j < i; ++j) {
+        Complex entry{swept.packed[j * n + i], swept.packed[i * n + j]};
+        entry.add(column[j], -conj(scaled[i]));
+        swept.set(j, i, entry);
       }
     }
+    for (int i = 0; i < p; ++i) swept.set(i, p, scaled[i]);
+    for (int i = p + 1; i < n; ++i) swept.set(p, i, conj(scaled[i]));
+    swept.packed[p * n + p] = -scale;
   }
   for (int i = 0; i < n * n; ++i) swept.packed[i] = -swept.packed[i];
   return swept;
@@ -242,16 +253,15 @@ Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
 
 // The trace of the product of two Hermitian matrices, packed in anything that takes an index.
 template <class Size, class A, class B>
-Vec trace_of_product(Size size, const A& a, const B& b) {
+[[gnu::always_inline]] inline Vec trace_of_product(Size size, const A& a, const B& b) {
   const int n = size;
-  Vec diagonal{}, others[2] = {};  // two sums, so that neither waits for its last term
+  Vec diagonal = a[0] * b[0], others[2] = {};  // two sums, so that neither waits for its last term
+  for (int i = n + 1; i < n * n; i += n + 1) {
+    diagonal += a[i] * b[i];
+    // Between two entries of the diagonal lie n others.
 #pragma GCC unroll 8
-  for (int i = 0; i < n; ++i) {
-    diagonal += a[i * n + i] * b[i * n + i];
-#pragma GCC unroll 8
-    for (int j = 0; j < i; ++j) {
-      others[0] += a[i * n + j] * b[i * n + j];
-      others[1] += a[j * n + i] * b[j * n + i];
+    for (int j = 0; j < Size::kCapacity; ++j) {
+      if (j < n) others[j % 2] += a[i - n + j] * b[i - n + j];
     }
   }
   return diagonal + 2.0f * (others[0] + others[1]);

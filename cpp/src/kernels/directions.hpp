@@ -7,14 +7,12 @@
 namespace mbica::detail {
 namespace {
 
-void split_bands(SpectrumRows<const float> frame, int channels, int bands, std::ptrdiff_t stride,
+void split_bands(SpectrumRows<const float> frame, int channels, int bins, std::ptrdiff_t stride,
                  Lanes* samples) {
-  for (int band = 0; band < bands; ++band) {
+  for (int first = 0; first < bins; first += kLanes, samples += stride) {
     for_strips([&](auto strip) {
-      for (int m = 0; m < channels; ++m) {
-        const float* bins = frame.first + m * frame.stride + 2 * (band * kLanes + strip.lane);
-        store(strip(samples + band * stride), m, read_interleaved(bins));
-      }
+      const BinGroup group = group_at(first + strip.lane, bins);
+      for (int m = 0; m < channels; ++m) store(strip(samples), m, group.get(frame, m));
     });
   }
 }

@@ -44,8 +44,11 @@ static const Kernels* find_x86_kernels(std::string_view) { return nullptr; }
 #endif
 
 const Kernels* find_kernels(const char* name) {
+  // Constants of the machine, and slow to ask for in a virtual one.
+  static const Kernels *avx2 = find_x86_kernels("avx2"), *avx512 = find_x86_kernels("avx512");
   const std::string_view wanted = name;
-  return wanted == "baseline" ? &baseline::kKernels : find_x86_kernels(wanted);
+  if (wanted == "baseline") return &baseline::kKernels;
+  return wanted == "avx2" ? avx2 : wanted == "avx512" ? avx512 : nullptr;
 }
 
 const Kernels& choose_kernels() {
@@ -54,14 +57,10 @@ const Kernels& choose_kernels() {
     throw std::invalid_argument("MBICA_KERNELS is '" + std::string(forced) +
                                 "', which this processor cannot run; unset it or use 'baseline'");
   }
-  // A constant of the machine, and slow to ask for in a virtual one.
-  static const Kernels& widest = []() -> const Kernels& {
-    for (const char* name : {"avx512", "avx2"}) {
-      if (const Kernels* kernels = find_kernels(name)) return *kernels;
-    }
-    return baseline::kKernels;
-  }();
-  return widest;
+  for (const char* name : {"avx512", "avx2"}) {
+    if (const Kernels* kernels = find_kernels(name)) return *kernels;
+  }
+  return baseline::kKernels;
 }
 
 }  // namespace mbica::detail

@@ -3,6 +3,7 @@
 #include "directions.hpp"
 #include "fastica.hpp"
 #include "fourier.hpp"
+#include "full_rank.hpp"
 #include "joint.hpp"
 #include "masking.hpp"
 #include "mixture.hpp"
@@ -25,11 +26,13 @@ constexpr Kernels make_table() {
   table.add_powers = add_powers;
   table.add_product = add_product;
   table.add_real_ifft = add_real_ifft;
+  table.add_weighted = add_weighted;
   table.band_levels = band_levels;
   table.claim_by_direction = claim_by_direction;
   table.claim_by_octave = claim_by_octave;
   table.claim_by_timing = claim_by_timing;
   table.classify_columns = classify_columns;
+  table.colour_filter = colour_filter;
   table.complex_fft = complex_fft;
   table.covariance = covariance;
   table.direction_features = direction_features;
@@ -50,11 +53,11 @@ constexpr Kernels make_table() {
   table.low_rank_fit = low_rank_fit;
   table.low_rank_project = low_rank_project;
   table.main_directions = main_directions;
-  table.masked_filter = masked_filter;
   table.multiply = multiply;
   table.natural_gradient = natural_gradient;
   table.normalise_rows = normalise_rows;
   table.onset_directions = onset_directions;
+  table.outer_products = outer_products;
   table.pick_bins = pick_bins;
   table.power_ratios = power_ratios;
   table.predict_round = predict_round;
@@ -67,8 +70,8 @@ constexpr Kernels make_table() {
   table.spectrum_powers = spectrum_powers;
   table.split_bands = split_bands;
   table.squared_determinant = squared_determinant;
-  table.sum_shapes = sum_shapes;
   table.unit_directions = unit_directions;
+  table.whiten_columns = whiten_columns;
   table.whitened_products = whitened_products;
   table.write_lanes = write_lanes;
   return table;

@@ -80,7 +80,7 @@ struct WienerBand {
 
 constexpr int kMostClasses = kMostSources + 1;  // and the noise
 
-// One tile of a mixture of directions. Matrices are [class], packed like Products.
+// One band of a mixture of directions. Matrices are [class], packed like Products.
 struct MixtureModel {
   int classes;
   Lanes* shapes;  // covariances with a mean eigenvalue of one
@@ -97,13 +97,12 @@ struct FullRankModel {
   unsigned silent;     // a bit for each source that is left out of this frame
 };
 
-constexpr int kVarianceReach = 3;
+constexpr int kVarianceReach = 3;  // a variance is the mean over a bin and these to each side
 
 // [source][bin], with room for kVarianceReach zeros before and a whole Lanes after each row.
 struct VarianceRows {
   float* first;
   std::ptrdiff_t stride;
-  const float* weights;  // of the bins from 0 to kVarianceReach away
 };
 
 constexpr int kPredictionBlock = 4;
@@ -163,6 +162,10 @@ struct Kernels {
   void (*covariance)(const Lanes* samples, int columns, int channels, DoubleLanes* covariance);
   void (*whitened_products)(const Lanes* samples, int columns, int channels, const Lanes* whitener,
                             int size, Lanes* products);
+  // In place, by a lower triangular whitener. powers: [column], summed over the channels.
+  void (*whiten_columns)(Lanes* samples, int columns, int channels, const Lanes* whitener,
+                         Lanes* powers);
+  void (*outer_products)(const Lanes* samples, int columns, int channels, Lanes* products);
   void (*multiply)(const Lanes* left, const Lanes* right, int rows, int inner, int columns,
                    Lanes* product);
   void (*normalise_rows)(int rows, int size, Lanes* matrix);
@@ -235,8 +238,8 @@ struct Kernels {
   void (*share_out)(const WienerBand* bands, int index, SpectrumRows<const float> frame,
                     int channels, int bins, SpectrumRows<float> images);
 
-  // Writes each band's [channel] samples, `stride` apart.
-  void (*split_bands)(SpectrumRows<const float> frame, int channels, int bands,
+  // Writes each band's [channel] samples, `stride` apart. Zeros fill up the last.
+  void (*split_bands)(SpectrumRows<const float> frame, int channels, int bins,
                       std::ptrdiff_t stride, Lanes* samples);
   // sums: [moment], the weighted z z^H of unit vectors, packed. It also writes powers: [frame],
   // and the noise floor, which a power must pass to have any weight.
@@ -251,20 +254,21 @@ struct Kernels {
   // sums: (count x count), which is added the dot product of each row with each.
   void (*add_gram)(const Lanes* rows, int count, int length, float* sums);
 
-  // weights, posteriors and priors: [class][frame]. One frame of priors may stand for all.
-  void (*sum_shapes)(Products products, const Lanes* weights, int classes, Lanes* sums);
+  // Adds to `sum` each column's products, times its weight.
+  void (*add_weighted)(Products products, const Lanes* weights, Lanes* sum);
   // Makes a model of such sums, which stand in its shapes.
   void (*settle_shapes)(int channels, MixtureModel model);
-  void (*classify_columns)(Products products, MixtureModel model, const Lanes* priors,
+  // priors, posteriors and the weights for the next shapes: [class][frame].
+  void (*classify_columns)(Products products, MixtureModel model, const float* priors,
                            int prior_frames, Lanes* posteriors, Lanes* weights);
   // directions: (channels x classes), each class's principal one, as a mixing matrix.
   void (*main_directions)(MixtureModel model, int channels, const Lanes* colouring,
                           Lanes* directions);
-  // The square matrix that best takes the channels to their masked selves. mask: [frame].
-  void (*masked_filter)(Products products, const Lanes* mask, const Lanes* colouring,
+  // A filter for whitened frames, packed like Products, as a square matrix for the channels.
+  void (*colour_filter)(const Lanes* packed, int channels, const Lanes* colouring,
                         const Lanes* whitener, Lanes* filter);
   void (*add_lanes)(const Lanes* values, int count, Lanes* sums);
-  // priors: [class][bin], laid out like the variances.
+  // priors: [band][class].
   void (*first_variances)(const FullRankModel& model, SpectrumRows<const float> frame,
                           const float* priors, VarianceRows out);
   void (*improve_variances)(const FullRankModel& model, SpectrumRows<const float> frame,

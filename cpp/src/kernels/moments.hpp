@@ -54,6 +54,36 @@ void whitened_products(const Lanes* samples, int columns, int channels, const La
   });
 }
 
+void outer_products(const Lanes* samples, int columns, int channels, Lanes* products) {
+  for_strips(channels, [&](auto n, auto strip) {
+    for (std::ptrdiff_t t = 0; t < columns; ++t)
+      pack_outer_product(load_row(n, strip(samples), t), strip(products) + t * n * n);
+  });
+}
+
+// A lower triangular matrix times a column.
+template <class Size>
+[[gnu::always_inline]] inline Row<Size> lower_times(ConstStrip lower, Row<Size> column) {
+  for (int i = column.n - 1; i >= 0; --i) {
+    Complex sum{};
+    for (int m = 0; m <= i; ++m) sum.add(load(lower, i * column.n + m), column[m]);
+    column[i] = sum;
+  }
+  return column;
+}
+
+void whiten_columns(Lanes* samples, int columns, int channels, const Lanes* whitener,
+                    Lanes* powers) {
+  constexpr float kSilentPower = 1e-9f;
+  for_strips(channels, [&](auto n, auto strip) {
+    for (int t = 0; t < columns; ++t) {
+      const auto z = lower_times(strip(whitener), load_row(n, strip(samples), t));
+      store_row(strip(samples), t, z);
+      strip(powers)[t] = z.squared_norm() + kSilentPower;
+    }
+  });
+}
+
 // One strip of Products.
 template <class Size>
 struct Columns {

@@ -18,25 +18,14 @@ inline void write_interleaved(float* to, Complex value) {
 }
 
 // kWidth bins from `first` on, or fewer at the end of a spectrum.
-template <bool Whole>
 struct BinGroup {
   int first, count;
 
-  Complex get(const float* spectrum) const {
-    if (Whole) return read_interleaved(spectrum + 2 * first);
-    Complex value{};
-    for (int i = 0; i < count; ++i) {
-      value.re[i] = spectrum[2 * (first + i)];
-      value.im[i] = spectrum[2 * (first + i) + 1];
-    }
-    return value;
+  [[gnu::always_inline]] Complex get(const float* spectrum) const {
+    return count == kWidth ? read_interleaved(spectrum + 2 * first) : get_part(spectrum);
   }
-  void put(float* spectrum, Complex value) const {
-    if (Whole) return write_interleaved(spectrum + 2 * first, value);
-    for (int i = 0; i < count; ++i) {
-      spectrum[2 * (first + i)] = value.re[i];
-      spectrum[2 * (first + i) + 1] = value.im[i];
-    }
+  [[gnu::always_inline]] void put(float* spectrum, Complex value) const {
+    count == kWidth ? write_interleaved(spectrum + 2 * first, value) : put_part(spectrum, value);
   }
   Complex get(SpectrumRows<const float> rows, int row) const {
     return get(rows.first + row * rows.stride);
@@ -44,13 +33,27 @@ struct BinGroup {
   void put(SpectrumRows<float> rows, int row, Complex value) const {
     put(rows.first + row * rows.stride, value);
   }
+
+  [[gnu::cold, gnu::noinline]] Complex get_part(const float* spectrum) const {
+    float padded[2 * kWidth] = {};
+    for (int i = 0; i < 2 * count; ++i) padded[i] = spectrum[2 * first + i];
+    return read_interleaved(padded);
+  }
+  [[gnu::cold, gnu::noinline]] void put_part(float* spectrum, Complex value) const {
+    for (int i = 0; i < count; ++i) {
+      spectrum[2 * (first + i)] = value.re[i];
+      spectrum[2 * (first + i) + 1] = value.im[i];
+    }
+  }
 };
+
+inline BinGroup group_at(int first, int bins) {
+  return {first, bins - first < kWidth ? bins - first : kWidth};
+}
 
 template <class Body>
 void for_bin_groups(int bins, Body body) {
-  int first = 0;
-  for (; first + kWidth <= bins; first += kWidth) body(BinGroup<true>{first, kWidth});
-  if (first < bins) body(BinGroup<false>{first, bins - first});
+  for (int first = 0; first < bins; first += kWidth) body(group_at(first, bins));
 }
 
 // A complex number moves as one double, which takes half the loads.

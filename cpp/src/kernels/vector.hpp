@@ -69,6 +69,16 @@ inline int count(Mask mask) {
   return total;
 }
 
+inline bool any_above_zero(Vec v) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(v, Vec{}, _CMP_GT_OQ) != 0;
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(reinterpret_cast<Vec>(v > 0)) != 0;
+#else
+  return count(v > 0) > 0;
+#endif
+}
+
 inline float sum_lanes(Vec v) {
   using Quad = float __attribute__((vector_size(16)));
   Quad quads[kWidth / 4];

@@ -1,312 +1,301 @@
 #include "methods/direction_mixture.hpp"
 
 #include "align/band_alignment.hpp"
-#include "dsp/lanes.hpp"
+#include "bins/bin_matrices.hpp"
+#include "bins/whitening.hpp"
 #include "methods/level_fits.hpp"
+#include "methods/pauses.hpp"
 
 namespace mbica::detail {
 namespace {
 
-constexpr int kPartialSums = 8;         // and so the most threads that a round can use
-constexpr float kQuietShare = 0.07f;    // of the frames
-constexpr float kMostQuietPower = 2;    // against the geometric mean of the quiet frames
+constexpr int kRegions = SpatialModel::kRegions;
 constexpr float kNoiseActivity = 0.2f;  // outside the quiet frames
 constexpr float kPauseActivity = 0.25f;
 // The guide is often late for a short answer, so it counts as a weak likelihood, with a floor.
 constexpr float kGuideWeight = 0.2f, kUnforeseen = 0.05f;
+constexpr float kSilentShare = 1e-3f;   // of a frame
+constexpr float kSlightWeight = 1e-3f;  // against a class's surest frame
 constexpr float kNextSpanWeight = 0.3f;
-constexpr int kGuidedRounds = 4;
+constexpr int kGuidedRounds = 3;
 // With everybody at once.
 constexpr int kFirstRounds = 12, kPasses = 2, kLoneRounds = 8, kLastRounds = 8;
 constexpr float kLocalShare = 0.7f, kSignatureLength = 0.3f;
 constexpr float kBlindNoiseShare = 0.15f;  // even the quietest frames are mostly speech
 constexpr float kLeastPrior = 1e-3f;
-constexpr float kSilentPower = 1e-9f;  // whitened columns lie near one
 
-[[gnu::always_inline]] inline LaneArray power_of(Products products, int frame) {
-  LaneArray power = LaneArray::Zero();
-  for (int m = 0; m < products.size; ++m)
-    power += array_of(products.data[(frame * products.size + m) * products.size + m]);
-  return power;
+auto floats_of(Lanes* lanes, std::ptrdiff_t count) {
+  return Eigen::ArrayXf::MapAligned(lanes->lane, count * kLanes);
 }
 
 }  // namespace
 
-DirectionMixture::DirectionMixture(const Spectra& spectra, int sources, int spans,
-                                   float bin_width_hz, Workers& workers)
+DirectionMixture::DirectionMixture(BandedFrames& frames, int sources, int spans, Workers& workers)
     : workers_(workers),
-      bins_({spectra.frames, spectra.bins, spectra.channels, spectra.channels}, spectra.channels,
-            select_bins(0, 1), workers.count()),
-      kernels_(bins_.kernels),
-      frames_(spectra.frames),
-      span_frames_(ceil_div(frames_, spans)),
+      kernels_(choose_kernels()),
+      frames_(frames),
       sources_(sources),
-      classes_(sources + 1),
-      bin_width_hz_(bin_width_hz),
-      products_(bins_.tiling.tiles(), bins_.product_lanes()),
-      shapes_(bins_.tiling.tiles(), this->spans() * classes_ * spectra.channels * spectra.channels),
-      scaled_(bins_.tiling.tiles(), shapes_.length()),
-      noise_(bins_.tiling.tiles(), spectra.channels * spectra.channels),
-      posteriors_(workers.count(), classes_ * frames_),
-      weights_(workers.count(), classes_ * frames_),
-      sums_(workers.count(), shapes_.length()),
-      bias_(Eigen::ArrayXXf::Ones(frames_, classes_)),
-      priors_(classes_ * frames_) {
-  workers.run({bins_.tiling.tiles(), [&](int tile, int worker) {
-                 bins_.whiten(spectra, tile, worker, products_[tile]);
-               }});
-  find_quiet_frames();
+      entries_(frames.channels() * frames.channels()),
+      powers_(frames.bands(), frames.frames()),
+      covariances_(frames.bands(), sources * entries_),
+      bias_(Eigen::ArrayXXf::Ones(frames.frames(), sources + 1)),
+      least_shares_(Eigen::ArrayXXf::Zero(frames.frames(), sources)) {
+  const int bands = model_.bands = frames.bands(), classes = model_.classes = sources + 1,
+            length = model_.span_frames = ceil_div(frames.frames(), spans);
+  spans_ = ceil_div(frames.frames(), length);
+  for (Rows<Lanes>* rows : {&model_.whitener, &model_.colouring})
+    *rows = Rows<Lanes>(bands, 2 * entries_);
+  for (Rows<Lanes>* rows : {&model_.shapes, &model_.scaled})
+    *rows = Rows<Lanes>(spans_ * bands, classes * entries_, workers.recycler());
+  model_.noise = Rows<Lanes>(bands, entries_);
+  for (int worker = 0; worker < workers.count(); ++worker) {
+    desks_.push_back({Buffer<Lanes>(length * entries_), Buffer<Lanes>(classes * length),
+                      Buffer<Lanes>(classes * length), Buffer<Lanes>(classes * spans_ * entries_),
+                      Buffer<Lanes>(classes * frames.frames())});
+  }
+  // Each span learns most from its own frames, less from those nearby, and a little from all. A
+  // larger matrix needs more frames.
+  const float far = std::pow(1.0f * frames.channels(), 1.5f) * classes / frames.frames();
+  span_weights_ = Eigen::MatrixXf::NullaryExpr(spans_, spans_, [&](Eigen::Index a, Eigen::Index b) {
+    return (far + std::pow(kNextSpanWeight, static_cast<float>(std::abs(a - b)))) / length;
+  });
 }
 
-// The pauses between turns show the noise.
-void DirectionMixture::find_quiet_frames() {
-  Eigen::ArrayXf levels = Eigen::ArrayXf::Zero(frames_);
-  for (int tile = 0; tile < bins_.tiling.tiles(); tile += 4) {
-    for (int t = 0; t < frames_; ++t) levels[t] += power_of(products(tile), t).sqrt().sqrt().sum();
-  }
-  Eigen::ArrayXf sorted = levels;
-  const auto nth = sorted.begin() + std::max(static_cast<int>(kQuietShare * frames_),
-                                             std::min(frames_ / 8, 2 * bins_.shape.channels));
-  std::nth_element(sorted.begin(), nth, sorted.end());
-  quiet_ = (levels <= *nth).cast<float>();
+void DirectionMixture::whiten() {
+  const int channels = frames_.channels();
+  workers_.run({model_.bands, [&](int band, int) {
+                  DoubleLanes covariance[kMostSpatialChannels * kMostSpatialChannels];
+                  kernels_.covariance(frames_.at(band, 0), frames_.frames(), channels, covariance);
+                  find_whitener(covariance, channels, channels, model_.whitener[band],
+                                model_.colouring[band]);
+                  kernels_.whiten_columns(frames_.at(band, 0), frames_.frames(), channels,
+                                          model_.whitener[band], powers_[band]);
+                }});
 }
 
-void DirectionMixture::measure_noise(const Eigen::ArrayXf& pauses) {
-  const int entries = static_cast<int>(noise_.length());
-  std::vector<int> frames;
-  for (int t = 0; t < frames_; ++t) {
-    if (pauses[t] > 0) frames.push_back(t);
+// They are several times the size of the frames, and cost less to make again than to fetch.
+Products DirectionMixture::products_of(int band, int span, Desk& desk) const {
+  const Products products{desk.products.data(), frames_in(span), frames_.channels()};
+  kernels_.outer_products(frames_.at(band, first_frame(span)), products.columns, products.size,
+                          desk.products.data());
+  return products;
+}
+
+void DirectionMixture::find_sounding() {
+  sounding_.resize(spans_, model_.classes);
+  for (int span = 0; span < spans_; ++span)
+    sounding_.row(span) =
+        model_.priors[0].middleRows(first_frame(span), frames_in(span)).colwise().maxCoeff() > 0;
+}
+
+void DirectionMixture::sum_span(Products products, int band, int span, Desk& desk) {
+  for (int k = 0; k < model_.classes; ++k) {
+    Lanes *weights = desk.weights.data() + k * products.columns,
+          *sum = desk.sums.data() + (k * spans_ + span) * entries_;
+    std::fill_n(sum, entries_, Lanes{});
+    if (!sounds(k, span)) continue;
+    if (levels_differ() && k < sources_)
+      floats_of(weights, products.columns) *=
+          floats_of(level_fits_[band] + k * frames_.frames() + first_frame(span), products.columns);
+    kernels_.add_weighted(products, weights, sum);
   }
-  const auto count = static_cast<float>(frames.size());
-  std::fill(noise_.begin(), noise_.end(), Lanes{});
-  for (int tile = 0; tile < bins_.tiling.tiles(); ++tile) {
-    // A frame that is quiet overall may still hold a talker in a few bins.
-    LaneArray most = LaneArray::Zero();
-    for (const int t : frames) most += (power_of(products(tile), t) + kSilentPower).log();
-    most = kMostQuietPower * (most / count).exp();
-    for (const int t : frames) {
-      const LaneArray weight =
-          (most / (power_of(products(tile), t) + kSilentPower)).min(1.0f) / count;
-      for (int i = 0; i < entries; ++i)
-        array_of(noise_[tile][i]) += weight * array_of(products_[tile][t * entries + i]);
+}
+
+void DirectionMixture::settle_spans(int band, Desk& desk) {
+  for (int span = 0; span < spans_; ++span) {
+    const MixtureModel all = model_.at(span, band);
+    for (int k = 0; k < model_.classes; ++k) {
+      if (!sounds(k, span)) continue;
+      const MixtureModel own{1, all.shapes + k * entries_, all.scaled + k * entries_};
+      std::fill_n(own.shapes, entries_, Lanes{});
+      kernels_.add_product(&span_weights_(0, span), 1, spans_,
+                           desk.sums.data()[k * spans_ * entries_].lane, entries_ * kLanes,
+                           own.shapes->lane);
+      kernels_.settle_shapes(frames_.channels(), own);
     }
   }
 }
 
-// Without pauses, the quiet frames may be soft speech. Noise has much the same level in all of
-// them.
-void DirectionMixture::discount_unsteady_noise() {
-  constexpr float kSteadyLogRatio = 0.35f;  // of a mean power to its geometric mean
-  const int tiles = bins_.tiling.tiles();
-  LaneArray log_ratio = LaneArray::Zero();
-  for (int tile = 0; tile < tiles; ++tile) {
-    LaneArray sum = LaneArray::Zero(), logs = sum;
-    for (int t = 0; t < frames_; ++t) {
-      if (quiet_[t] == 0) continue;
-      const LaneArray power = power_of(products(tile), t) + kSilentPower;
-      sum += power;
-      logs += power.log();
+// odds: (frames x classes)
+void DirectionMixture::set_priors(const Eigen::ArrayXXf& odds) {
+  model_.priors.assign(
+      kRegions, (odds.colwise() / odds.rowwise().sum() + kLeastPrior) * (bias_ > 0).cast<float>());
+  find_sounding();
+}
+
+// Its first shapes, and its noise. weights: (frames x classes)
+void DirectionMixture::start_band(int band, const Eigen::ArrayXXf& weights,
+                                  const Eigen::ArrayXf& pauses, Desk& desk) {
+  weigh_pauses(powers_[band], pauses, desk.shares.data());
+  std::fill_n(model_.noise[band], entries_, Lanes{});
+  for (int span = 0; span < spans_; ++span) {
+    const Products products = products_of(band, span, desk);
+    const int first = first_frame(span);
+    kernels_.add_weighted(products, desk.shares.data() + first, model_.noise[band]);
+    for (int t = 0; t < products.columns; ++t) {
+      const LaneArray unit = array_of(powers_[band][first + t]).inverse();
+      for (int k = 0; k < model_.classes; ++k)
+        array_of(desk.weights.data()[k * products.columns + t]) = weights(first + t, k) * unit;
     }
-    log_ratio += ((sum / quiet_.sum()).log() - logs / quiet_.sum()) / tiles;
+    sum_span(products, band, span, desk);
   }
-  const LaneArray share = (-8 * (log_ratio - kSteadyLogRatio).max(0.0f)).exp().max(1e-2f);
-  for (Lanes& noise : noise_) array_of(noise) *= share;
+  settle_spans(band, desk);
 }
 
-Products DirectionMixture::products(int tile, int span) const {
-  const int first = span * span_frames_, size = bins_.shape.channels;
-  return {products_[tile] + first * size * size, std::min(span_frames_, frames_ - first), size};
+void DirectionMixture::start_from(const Eigen::ArrayXXf& weights, const Eigen::ArrayXf& pauses) {
+  workers_.run({model_.bands,
+                [&](int band, int worker) { start_band(band, weights, pauses, desks_[worker]); }});
 }
 
-MixtureModel DirectionMixture::model(int tile, int span) {
-  const auto first = span * classes_ * noise_.length();
-  return {classes_, shapes_[tile] + first, scaled_[tile] + first};
-}
-
-// Into the worker's posteriors and weights: [class][frame of the span].
-void DirectionMixture::classify(int tile, int span, int worker) {
-  kernels_.classify_columns(products(tile, span), model(tile, span), &priors_[span * span_frames_],
-                            frames_, posteriors_[worker], weights_[worker]);
-}
-
-void DirectionMixture::sum_span(int tile, int span, int worker) {
-  const int count = products(tile, span).columns;
-  for (int k = 0; level_fits_.length() > 0 && k < sources_; ++k) {
-    Eigen::ArrayXf::Map(weights_[worker][k * count].lane, count * kLanes) *= Eigen::ArrayXf::Map(
-        level_fits_[tile][k * frames_ + span * span_frames_].lane, count * kLanes);
+void DirectionMixture::improve_band(int band, const Eigen::ArrayXXf& priors, Round round,
+                                    Desk& desk) {
+  std::fill_n(covariances_[band], covariances_.length(), Lanes{});
+  for (int span = 0; span < spans_; ++span) {
+    const Products products = products_of(band, span, desk);
+    kernels_.classify_columns(products, model_.at(span, band), &priors(first_frame(span), 0),
+                              frames_.frames(), desk.posteriors.data(), desk.weights.data());
+    sum_span(products, band, span, desk);
+    for (int k = 0; k < model_.classes; ++k) {
+      if (!sounds(k, span)) continue;
+      const Lanes* posteriors = desk.posteriors.data() + k * products.columns;
+      kernels_.add_lanes(posteriors, products.columns,
+                         desk.shares.data() + k * frames_.frames() + first_frame(span));
+      if (round == Round::kLast && k < sources_)
+        kernels_.add_weighted(products, posteriors, covariances_[band] + k * entries_);
+    }
   }
-  kernels_.sum_shapes(products(tile, span), weights_[worker], classes_,
-                      sums_[worker] + span * classes_ * noise_.length());
+  settle_spans(band, desk);
 }
 
-// Each span learns most from its own frames, less from those nearby, and a little from all.
-void DirectionMixture::settle_spans(int tile, int worker) {
-  // A larger matrix needs more frames.
-  const float far = std::pow(static_cast<float>(bins_.shape.channels), 1.5f) * classes_ / frames_;
-  std::fill_n(shapes_[tile], shapes_.length(), Lanes{});
-  const Eigen::MatrixXf weights =
-      Eigen::MatrixXf::NullaryExpr(spans(), spans(), [&](Eigen::Index a, Eigen::Index b) {
-        return (far + std::pow(kNextSpanWeight, static_cast<float>(std::abs(a - b)))) *
-               products(tile, static_cast<int>(a)).columns / span_frames_;
-      });
-  kernels_.add_product(weights.data(), spans(), spans(), sums_[worker]->lane,
-                       static_cast<int>(shapes_.length() / spans() * kLanes), shapes_[tile]->lane);
-  for (int span = 0; span < spans(); ++span)
-    kernels_.settle_shapes(bins_.shape.channels, model(tile, span));
-}
-
-// Both are (frames x classes).
-void DirectionMixture::start_from(const Eigen::ArrayXXf& weights, const Eigen::ArrayXXf& priors) {
-  for (int i = 0; i < priors.size(); ++i)
-    array_of(priors_[i])
-        .setConstant((priors(i) / priors.row(i % frames_).sum() + kLeastPrior) *
-                     is_used(i / frames_));
-  workers_.run({bins_.tiling.tiles(), [&](int tile, int worker) {
-                  for (int span = 0; span < spans(); ++span) {
-                    const Products own = products(tile, span);
-                    for (int t = 0; t < own.columns; ++t) {
-                      const LaneArray unit = (power_of(own, t) + kSilentPower).inverse();
-                      for (int k = 0; k < classes_; ++k)
-                        array_of(weights_[worker][k * own.columns + t]) =
-                            weights(span * span_frames_ + t, k) * unit;
-                    }
-                    sum_span(tile, span, worker);
-                  }
-                  settle_spans(tile, worker);
-                }});
-}
-
-// One round of expectation-maximisation. A bin's next priors are the mean posteriors of its lane,
-// by `local_share`, and of all bins for the rest.
-void DirectionMixture::shared_round(float local_share) {
-  const int tiles = bins_.tiling.tiles(), size = classes_ * frames_;
-  Rows<Lanes> sums(kPartialSums, size);
-  workers_.run({kPartialSums, [&](int job, int worker) {
-                  std::fill_n(sums[job], size, Lanes{});
-                  for (int tile = job * tiles / kPartialSums;
-                       tile < (job + 1) * tiles / kPartialSums; ++tile) {
-                    for (int span = 0; span < spans(); ++span) {
-                      classify(tile, span, worker);
-                      sum_span(tile, span, worker);
-                      const int count = products(tile, span).columns;
-                      for (int k = 0; k < classes_; ++k)
-                        kernels_.add_lanes(posteriors_[worker] + k * count, count,
-                                           sums[job] + k * frames_ + span * span_frames_);
-                    }
-                    settle_spans(tile, worker);
-                  }
-                }});
-  for (int job = 1; job < kPartialSums; ++job) kernels_.add_lanes(sums[job], size, sums[0]);
-  LaneArray used;
-  for (int lane = 0; lane < kLanes; ++lane) used[lane] = lane * tiles < bins_.shape.bins;
-  used /= used.sum();
-  for (int i = 0; i < size; ++i) {
-    const LaneArray local = array_of(sums[0][i]) / tiles;
-    array_of(priors_[i]) =
-        bias_(i) * (local_share * local + (1 - local_share) * (local * used).sum() + kLeastPrior) *
-        is_used(i / frames_);
+// One round of expectation-maximisation. A bin's next priors are the mean posteriors of its
+// region, by `local_share`, and of all bins for the rest.
+void DirectionMixture::shared_round(float local_share, Round round) {
+  std::vector<Eigen::ArrayXXf> shares(kRegions, 0 * bias_);
+  const auto improve_region = [&](int region, int worker) {
+    Desk& desk = desks_[worker];
+    auto sums = Eigen::Array<float, kLanes, Eigen::Dynamic>::MapAligned(desk.shares.data()->lane,
+                                                                        kLanes, bias_.size());
+    sums.setZero();
+    for (int band = model_.first_band(region); band < model_.first_band(region + 1); ++band)
+      improve_band(band, model_.priors[region], round, desk);
+    shares[region].reshaped() = sums.colwise().sum() / kLanes;
+  };
+  workers_.run({kRegions, improve_region});
+  Eigen::ArrayXXf mean = 0 * bias_;
+  for (const Eigen::ArrayXXf& own : shares) mean += own / model_.bands;
+  Eigen::ArrayXXf gains = bias_;
+  gains.leftCols(sources_) *= (mean.leftCols(sources_) >= least_shares_).cast<float>();
+  for (int region = 0; region < kRegions; ++region) {
+    const int bands = std::max(1, model_.first_band(region + 1) - model_.first_band(region));
+    model_.priors[region] =
+        gains * (local_share / bands * shares[region] + (1 - local_share) * mean + kLeastPrior);
   }
+  find_sounding();
 }
 
 // The whitened mixture has unit covariance, so a source's least-squares filter is its own.
-LinearFilters DirectionMixture::linear_filters() {
-  const int size = bins_.shape.channels, entries = size * size;
-  const auto filters = std::make_shared<Rows<Lanes>>(bins_.tiling.tiles(), 2 * sources_ * entries);
-  workers_.run({bins_.tiling.tiles(), [&](int tile, int worker) {
-                  std::vector<Lanes> masks(sources_ * frames_);
-                  for (int span = 0; span < spans(); ++span) {
-                    classify(tile, span, worker);
-                    const int count = products(tile, span).columns;
-                    for (int k = 0; k < sources_; ++k)
-                      std::copy_n(posteriors_[worker] + k * count, count,
-                                  &masks[k * frames_ + span * span_frames_]);
-                  }
-                  for (int k = 0; k < sources_; ++k) {
-                    kernels_.masked_filter(products(tile), &masks[k * frames_],
-                                           bins_.colouring(tile), bins_.whitener(tile),
-                                           (*filters)[tile] + 2 * k * entries);
-                  }
-                }});
-  return [filters, size, tiling = bins_.tiling](int source, int microphone, int channel,
-                                                std::complex<float>* gains) {
-    for (int tile = 0; tile < tiling.tiles(); ++tile) {
-      for (int lane = 0; lane < tiling.real_lanes(tile); ++lane) {
-        gains[tiling.bin(tile, lane)] +=
-            complex_at((*filters)[tile], (source * size + microphone) * size + channel, lane);
-      }
+LinearFilters DirectionMixture::linear_filters() const {
+  const int size = frames_.channels(), bins = frames_.bins();
+  const auto filters = std::make_shared<Rows<Lanes>>(model_.bands, 2 * sources_ * entries_);
+  for (int band = 0; band < model_.bands; ++band) {
+    for (int k = 0; k < sources_; ++k) {
+      kernels_.colour_filter(covariances_[band] + k * entries_, size, model_.colouring[band],
+                             model_.whitener[band], (*filters)[band] + 2 * k * entries_);
     }
+  }
+  return [filters, size, bins, scale = 1.0f / frames_.frames()](
+             int source, int microphone, int channel, std::complex<float>* gains) {
+    const int entry = (source * size + microphone) * size + channel;
+    for (int bin = 0; bin < bins; ++bin)
+      gains[bin] += scale * complex_at((*filters)[bin / kLanes], entry, bin % kLanes);
   };
 }
 
 void DirectionMixture::fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible) {
-  const Eigen::ArrayXf talk = possible.rowwise().maxCoeff(),
-                       pauses = (talk < kPauseActivity).cast<float>();
-  const Eigen::ArrayXf nobody = quiet_.max((1 - talk).square().square());
-  measure_noise(quiet_.max(pauses));
-  if (2 * pauses.sum() < quiet_.sum()) discount_unsteady_noise();
-  Eigen::ArrayXXf weights(frames_, classes_), priors(frames_, classes_);
-  weights << sure.cube() + 1e-6f, nobody;
-  priors << possible, kNoiseActivity + nobody;
-  level_fits_ = fit_levels(bins_, products_, weights.leftCols(sources_), workers_);
-  start_from(weights, priors);
+  level_fits_ = fit_levels(frames_, sure.cube() + 1e-6f, workers_);
+  whiten();
+  const Eigen::ArrayXf quiet = find_quiet_frames(frames_, powers_),
+                       talk = possible.rowwise().maxCoeff(),
+                       pauses = (talk < kPauseActivity).cast<float>(),
+                       nobody = quiet.max((1 - talk).square().square());
+  Eigen::ArrayXXf weights(bias_.rows(), bias_.cols()), odds = weights;
+  weights << sure.cube(), nobody;
+  weights *=
+      (weights.rowwise() / (weights.colwise().maxCoeff() + 1e-20f) > kSlightWeight).cast<float>();
+  odds << possible, kNoiseActivity + nobody;
+  set_priors(odds);
+  start_from(weights, quiet.max(pauses));
+  for (int region = 0; region < kRegions && 2 * pauses.sum() < quiet.sum(); ++region) {
+    const int first = model_.first_band(region), end = model_.first_band(region + 1);
+    floats_of(model_.noise[first], (end - first) * entries_) *=
+        steady_share(powers_, first, end, quiet);
+  }
   bias_.leftCols(sources_) = (possible + kUnforeseen).pow(kGuideWeight);
-  for (int round = 0; round < kGuidedRounds; ++round) shared_round(0);
+  // Two at once in a dry room fit neither shape, and must not both be left out for that.
+  least_shares_ = kSilentShare * (possible < kPauseActivity).cast<float>();
+  for (int round = 1; round <= kGuidedRounds; ++round)
+    shared_round(0, round < kGuidedRounds ? Round::kEarly : Round::kLast);
 }
 
 // Freed from the shared weights, each bin finds its own best classes, in any order. They are then
 // aligned like the outputs of ICA.
-void DirectionMixture::cluster_bins_alone() {
-  const Tiling& tiling = bins_.tiling;
-  const int channels = bins_.shape.channels, entries = channels * channels;
+void DirectionMixture::cluster_bins_alone(float bin_width_hz) {
+  const Tiling tiling = Tiling::of_bands(frames_.bins());
+  const int channels = frames_.channels(), frames = frames_.frames();
   AlignmentCues cues;
   cues.signature_length = kSignatureLength;
-  BandAlignment alignment(kernels_, bins_.shape.bins, sources_, frames_, bin_width_hz_, cues,
+  BandAlignment alignment(kernels_, frames_.bins(), sources_, frames, bin_width_hz, cues,
                           workers_.count());
-  workers_.run(
-      {tiling.tiles(), [&](int tile, int worker) {
-         const MixtureModel own{sources_, shapes_[tile], scaled_[tile]};
-         Lanes priors[kMostSources], *posteriors = posteriors_[worker];
-         for (int k = 0; k < sources_; ++k) array_of(priors[k]).setOnes();
-         for (int round = 0; round < kLoneRounds; ++round) {
-           kernels_.classify_columns(products(tile), own, priors, 1, posteriors, weights_[worker]);
-           kernels_.sum_shapes(products(tile), weights_[worker], sources_, own.shapes);
-           kernels_.settle_shapes(channels, own);
-           for (int k = 0; k < sources_; ++k) {
-             array_of(priors[k]).setConstant(1);
-             for (int t = 0; t < frames_; ++t)
-               array_of(priors[k]) += array_of(posteriors[k * frames_ + t]);
-           }
-         }
-         kernels_.power_ratios(posteriors, sources_, frames_);
-         std::vector<Lanes> directions(2 * channels * sources_), signatures(sources_ * kLanes);
-         kernels_.main_directions(own, channels, bins_.colouring(tile), directions.data());
-         kernels_.spatial_signatures(directions.data(), channels, sources_, cues.signature_length,
-                                     signatures.data());
-         alignment.describe(tiling, tile, posteriors, frames_, signatures.data());
-       }});
-  std::vector<Step> steps;
+  set_priors(bias_);
+  const auto cluster_band = [&](int band, int worker) {
+    Desk& desk = desks_[worker];
+    const Products products = products_of(band, 0, desk);
+    const MixtureModel own{sources_, model_.shapes[band], model_.scaled[band]};
+    Lanes* posteriors = desk.posteriors.data();
+    for (int round = 0; round < kLoneRounds; ++round) {
+      // A bin's own prior goes into the scale of its inverse.
+      for (int k = 0; k < sources_ && round > 0; ++k) {
+        LaneArray prior = LaneArray::Ones();
+        for (int t = 0; t < frames; ++t) prior += array_of(posteriors[k * frames + t]);
+        const LaneArray scale = ((prior / frames).log() / -channels).exp();
+        for (int i = 0; i < entries_; ++i) array_of(own.scaled[k * entries_ + i]) *= scale;
+      }
+      kernels_.classify_columns(products, own, bias_.data(), frames, posteriors,
+                                desk.weights.data());
+      sum_span(products, band, 0, desk);
+      settle_spans(band, desk);
+    }
+    kernels_.power_ratios(posteriors, sources_, frames);
+    std::vector<Lanes> directions(2 * channels * sources_), signatures(sources_ * kLanes);
+    kernels_.main_directions(own, channels, model_.colouring[band], directions.data());
+    kernels_.spatial_signatures(directions.data(), channels, sources_, cues.signature_length,
+                                signatures.data());
+    alignment.describe(tiling, band, posteriors, frames, signatures.data());
+  };
+  std::vector<Step> steps{{model_.bands, cluster_band}};
   alignment.append_steps(steps);
   workers_.run(steps);
-  for (int tile = 0; tile < tiling.tiles(); ++tile) {
-    for (Lanes* matrices : {shapes_[tile], scaled_[tile]})
-      reorder_rows(tiling, tile, alignment.orders(), sources_, entries, matrices);
+  for (int band = 0; band < model_.bands; ++band) {
+    for (Lanes* matrices : {model_.shapes[band], model_.scaled[band]})
+      reorder_rows(tiling, band, alignment.orders(), sources_, entries_, matrices);
   }
-  for (int i = 0; i < classes_ * frames_; ++i)
-    array_of(priors_[i]).setConstant(is_used(i / frames_));
 }
 
-void DirectionMixture::fit_blind(const Eigen::ArrayXXf& start) {
-  measure_noise(quiet_);
-  noise_has_class_ = false;  // there are no pauses to show it
-  for (Lanes& noise : noise_) array_of(noise) *= kBlindNoiseShare;
-  Eigen::ArrayXXf weights(frames_, classes_);
-  weights << start, kNoiseActivity + quiet_;
+void DirectionMixture::fit_blind(const Eigen::ArrayXXf& start, float bin_width_hz) {
+  whiten();
+  const Eigen::ArrayXf quiet = find_quiet_frames(frames_, powers_);
+  bias_.col(sources_).setZero();  // there are no pauses to give the noise a class
+  Eigen::ArrayXXf weights(bias_.rows(), bias_.cols());
+  weights << start, kNoiseActivity + quiet;
   weights.colwise() /= weights.rowwise().sum().eval();
-  start_from(weights.square().square(), weights);
-  for (int round = 0; round < kFirstRounds; ++round) shared_round(0);
+  set_priors(weights);
+  start_from(weights.square().square(), quiet);
+  floats_of(model_.noise[0], model_.bands * entries_) *= kBlindNoiseShare;
+  for (int round = 0; round < kFirstRounds; ++round) shared_round(0, Round::kEarly);
   for (int pass = 0; pass < kPasses; ++pass) {
-    cluster_bins_alone();
-    for (int round = 0; round < kLastRounds; ++round) shared_round(kLocalShare);
+    cluster_bins_alone(bin_width_hz);
+    for (int round = 1; round <= kLastRounds; ++round)
+      shared_round(kLocalShare, round < kLastRounds ? Round::kEarly : Round::kLast);
   }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "methods/observed_frames.hpp"
+#include "methods/banded_frames.hpp"
 
 namespace mbica::detail {
 
 // Gives each channel that is digitally silent at times, as a guest's or a gated one is, the noise
 // floor of another. Without one, the talkers whom it does not hear would all have one direction.
-void dither_silent_channels(ObservedFrames& frames, int slots);
+void dither_silent_channels(BandedFrames& frames);
 
 }  // namespace mbica::detail

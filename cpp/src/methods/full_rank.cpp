@@ -15,11 +15,8 @@ constexpr float kPauseMargin = 2;       // the pauses that count are the quieter
 constexpr float kMostSwell = 10;        // of the noise under speech; more is a talker who has moved
 constexpr float kLeastNoise = 1e-8f;    // the whitened mixture has unit power
 constexpr float kLoading = 3e-4f;       // no shape, of unit trace, is quite a single direction
-constexpr int kVarianceRounds = 5;
-constexpr float kSilentPrior = 8e-4f;   // below which a talker has no bin of the frame
+constexpr int kMostVarianceRounds = 5;
 constexpr float kHalvingPrior = 5e-4f;  // at which each round halves a source's variances
-// A variance is the mean over a bin and three to each side.
-constexpr float kNeighbourWeights[] = {1 / 7.0f, 1 / 7.0f, 1 / 7.0f, 1 / 7.0f};
 
 Frame to_read(OutputFrame frame) { return {frame.first, frame.stride}; }
 
@@ -27,8 +24,8 @@ int row_stride(int bins) { return (ceil_div(bins, kLanes) + 2) * kLanes; }
 
 }  // namespace
 
-FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene guide, int workers,
-                   LinearFilters& filters)
+FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene guide,
+                   Workers& workers, LinearFilters& filters)
     : kernels_(choose_kernels()),
       sample_rate_(settings.sample_rate),
       length_(settings.window_length),
@@ -36,10 +33,11 @@ FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene gui
       observed_(std::move(observed)),
       guide_(std::move(guide)),
       coverage_(settings),
-      frames_(static_cast<int>(observed_.size()), coverage_.channels(), coverage_.bins()),
+      frames_(std::in_place, static_cast<int>(observed_.size()), coverage_.channels(),
+              coverage_.bins(), workers),
       filters_(filters),
-      covered_(workers, kMostClasses * coverage_.channels() * coverage_.bins()),
-      scratch_(workers, kRowSets * kMostClasses * row_stride(coverage_.bins())) {
+      covered_(workers.count(), kMostClasses * coverage_.channels() * coverage_.bins()),
+      scratch_(workers.count(), kRowSets * kMostClasses * row_stride(coverage_.bins())) {
   model_.bins = coverage_.bins();
   model_.channels = coverage_.channels();
   model_.sources = settings.n_sources;
@@ -48,7 +46,11 @@ FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene gui
   std::fill(scratch_.begin(), scratch_.end(), 0.0f);
 }
 
-void FullRank::observe(int slot, Frame frame, int) { coverage_.gather(frame, frames_[slot]); }
+void FullRank::observe(int slot, Frame frame, int worker) {
+  const OutputFrame covered{covered_[worker], model_.bins};
+  coverage_.gather(frame, covered);
+  frames_->keep(slot, to_read(covered));
+}
 
 // The mean over the middle of each observed frame.
 Eigen::ArrayXXf FullRank::by_frame(const Eigen::ArrayXXf& by_moment) const {
@@ -80,68 +82,46 @@ void FullRank::fit_guided(DirectionMixture& mixture) {
 
 void FullRank::fit(int slots, Workers& workers) {
   const bool guided = guide_.talkers() > 0;
-  dither_silent_channels(frames_, slots);
+  dither_silent_channels(*frames_);
   const double spans = 1.0 * slots * hop_ / (kSpanSeconds * sample_rate_);
-  DirectionMixture mixture(frames_.first(slots), model_.sources,
-                           guided ? 1 + static_cast<int>(spans) : 1,
-                           static_cast<float>(sample_rate_) / length_, workers);
-  frames_.release();
+  DirectionMixture mixture(*frames_, model_.sources, guided ? 1 + static_cast<int>(spans) : 1,
+                           workers);
   if (guided) {
     fit_guided(mixture);
   } else {
     Draws draws;
     Eigen::ArrayXXf start(slots, model_.sources);
     for (float& weight : start.reshaped()) weight = draws.next();
-    mixture.fit_blind(start);
+    mixture.fit_blind(start, static_cast<float>(sample_rate_) / length_);
   }
-  take_model(mixture);
+  // The rounds pay as far as the shapes are sharp, and those of people who move are not.
+  const float sharpness = guided && !mixture.levels_differ() ? guide_.stillness : 1;
+  variance_rounds_ = 1 + static_cast<int>(std::lround(sharpness * (kMostVarianceRounds - 1)));
   filters_ = coverage_.spread(mixture.linear_filters());
+  spatial_ = mixture.take_model();
+  frames_.reset();
+  model_.classes = spatial_.classes;
+  model_.whitener = spatial_.whitener[0];
+  model_.colouring = spatial_.colouring[0];
+  model_.noise = spatial_.noise[0];
+  regularise();
 }
 
-// From the tiles' order of bins to the frames' own.
-void FullRank::take_model(const DirectionMixture& mixture) {
-  const Tiling& tiling = mixture.bins().tiling;
-  const int bands = ceil_div(model_.bins, kLanes), entries = model_.channels * model_.channels;
-  const auto by_band = [&](int count, auto of_tile) {
-    Rows<Lanes> rows(bands, count);
-    for (int i = 0; i < bands * kLanes; ++i) {
-      const int bin = std::min(i, model_.bins - 1), lane = bin / tiling.tiles();
-      const Lanes* from = of_tile(bin % tiling.tiles());
-      for (int j = 0; j < count; ++j) rows[i / kLanes][j].lane[i % kLanes] = from[j].lane[lane];
-    }
-    return rows;
-  };
-  model_.classes = mixture.classes();
-  whitener_ = by_band(2 * entries, [&](int tile) { return mixture.bins().whitener(tile); });
-  colouring_ = by_band(2 * entries, [&](int tile) { return mixture.bins().colouring(tile); });
-  span_frames_ = mixture.span_frames();
-  for (int span = 0, size = model_.classes * entries; span < mixture.spans(); ++span) {
-    shapes_.push_back(by_band(size, [&](int tile) { return mixture.shapes(tile) + span * size; }));
-    scaled_.push_back(by_band(size, [&](int tile) { return mixture.scaled(tile) + span * size; }));
-  }
-  noise_ = by_band(entries, [&](int tile) { return mixture.noise(tile); });
-  noise_levels_.setZero(bands * kLanes);
-  for (int band = 0; band < bands; ++band) {
-    for (int i = 0; i < entries; ++i) array_of(noise_[band][i]) *= kPauseMargin;
+// With fewer pauses than channels, the noise's covariance would be singular.
+void FullRank::regularise() {
+  const int entries = model_.channels * model_.channels;
+  noise_levels_.setZero(spatial_.bands * kLanes);
+  for (int band = 0; band < spatial_.bands; ++band) {
+    Lanes* noise = spatial_.noise[band];
+    for (int i = 0; i < entries; ++i) array_of(noise[i]) *= kPauseMargin;
     auto level = noise_levels_.segment<kLanes>(band * kLanes);
     for (int m = 0; m < entries; m += model_.channels + 1)
-      level += (array_of(noise_[band][m]) + kLeastNoise) / model_.channels;
-    for (int m = 0; m < entries; m += model_.channels + 1) {
-      // With fewer pauses than channels, it would be singular.
-      array_of(noise_[band][m]) += kLoading * level + kLeastNoise;
-      for (Rows<Lanes>& shapes : shapes_) {
-        for (int k = 0; k < model_.classes; ++k)
-          array_of(shapes[band][k * entries + m]) += kLoading;
-      }
-    }
+      level += (array_of(noise[m]) + kLeastNoise) / model_.channels;
+    for (int m = 0; m < entries; m += model_.channels + 1)
+      array_of(noise[m]) += kLoading * level + kLeastNoise;
   }
-  model_.whitener = whitener_[0];
-  model_.colouring = colouring_[0];
-  model_.noise = noise_[0];
-  lane_bins_ = tiling.tiles();
-  for (std::size_t t = 0; t < observed_.size(); ++t) {
-    for (int k = 0; k < model_.classes; ++k)
-      priors_.push_back(mixture.prior(k, static_cast<int>(t)));
+  for (Lanes* shape = spatial_.shapes.begin(); shape < spatial_.shapes.end(); shape += entries) {
+    for (int m = 0; m < entries; m += model_.channels + 1) array_of(shape[m]) += kLoading;
   }
 }
 
@@ -151,8 +131,7 @@ void FullRank::restrain(std::ptrdiff_t slot, VarianceRows variances) const {
     auto own = Eigen::ArrayXf::Map(variances.first + k * variances.stride, model_.bins);
     if (k == model_.sources) {
       own = own.min(most_swells_[slot] * noise_levels_.head(model_.bins));
-    } else {
-      const float prior = priors_[slot * model_.classes + k].lane[0];
+    } else if (const float prior = spatial_.priors[0](slot, k); prior > 0) {
       own *= prior / (prior + kHalvingPrior);
     }
   }
@@ -164,16 +143,16 @@ VarianceRows FullRank::find_variances(const FullRankModel& model, std::ptrdiff_t
   const auto rows = [&](int set) {
     return scratch_[worker] + set * kMostClasses * stride + kLanes;
   };
-  for (int k = 0; k < model.classes; ++k) {
-    for (int first = 0; first < model.bins; first += lane_bins_) {
-      std::fill_n(rows(0) + k * stride + first, std::min(lane_bins_, model.bins - first),
-                  priors_[slot * model.classes + k].lane[first / lane_bins_]);
+  float* priors = rows(0);
+  for (int region = 0; region < SpatialModel::kRegions; ++region) {
+    for (int band = spatial_.first_band(region); band < spatial_.first_band(region + 1); ++band) {
+      for (const float prior : spatial_.priors[region].row(slot)) *priors++ = prior;
     }
   }
-  VarianceRows now{rows(1), stride, kNeighbourWeights}, next{rows(2), stride, kNeighbourWeights};
+  VarianceRows now{rows(1), stride}, next{rows(2), stride};
   kernels_.first_variances(model, floats(frame), rows(0), now);
   restrain(slot, now);
-  for (int round = 0; round < kVarianceRounds; ++round) {
+  for (int round = 0; round < variance_rounds_; ++round) {
     kernels_.improve_variances(model, floats(frame), now, next);
     std::swap(now, next);
     restrain(slot, now);
@@ -186,12 +165,10 @@ void FullRank::apply_as_to(int index, Frame mixture, Frame frame, OutputFrame im
   const auto slot =
       std::lower_bound(observed_.begin(), observed_.end() - 1, start) - observed_.begin();
   FullRankModel model = model_;
-  model.shapes = shapes_[slot / span_frames_][0];
-  model.scaled = scaled_[slot / span_frames_][0];
-  for (int k = 0; k < model.sources; ++k)
-    model.silent |= static_cast<unsigned>(guide_.talkers() > 0 &&
-                                          priors_[slot * model.classes + k].lane[0] < kSilentPrior)
-                    << k;
+  const MixtureModel span = spatial_.at(static_cast<int>(slot / spatial_.span_frames), 0);
+  model.shapes = span.shapes;
+  model.scaled = span.scaled;
+  for (int k = 0; k < model.sources; ++k) model.silent |= (spatial_.priors[0](slot, k) == 0) << k;
   if (coverage_.is_whole()) {
     return kernels_.full_rank_images(model, floats(frame),
                                      find_variances(model, slot, mixture, worker), floats(images));

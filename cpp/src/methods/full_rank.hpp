@@ -3,8 +3,11 @@
 // are loud at any one point, so a filter made for just that point can tell them apart.
 #pragma once
 
+#include <optional>
+
+#include "methods/banded_frames.hpp"
 #include "methods/coverage.hpp"
-#include "methods/observed_frames.hpp"
+#include "methods/spatial_model.hpp"
 #include "methods/stage.hpp"
 #include "scene/scene.hpp"
 
@@ -16,7 +19,7 @@ class FullRank : public Stage {
  public:
   // `observed` are those of all frames that sound. A guide without talkers leaves it blind.
   // `filters` get the best fixed ones.
-  FullRank(const Settings& settings, int hop, Starts observed, Scene guide, int workers,
+  FullRank(const Settings& settings, int hop, Starts observed, Scene guide, Workers& workers,
            LinearFilters& filters);
 
   void observe(int slot, Frame frame, int worker) override;
@@ -30,23 +33,21 @@ class FullRank : public Stage {
  private:
   Eigen::ArrayXXf by_frame(const Eigen::ArrayXXf& by_moment) const;
   void fit_guided(DirectionMixture& mixture);
-  void take_model(const DirectionMixture& mixture);
+  void regularise();
   VarianceRows find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
                               int worker);
   void restrain(std::ptrdiff_t slot, VarianceRows variances) const;
 
   const Kernels& kernels_;
-  int sample_rate_, length_, hop_, lane_bins_ = 0, span_frames_ = 0;
+  int sample_rate_, length_, hop_, variance_rounds_ = 0;
   Starts observed_;
   Scene guide_;
   Coverage coverage_;
-  ObservedFrames frames_;
+  std::optional<BandedFrames> frames_;  // until it is fitted
   LinearFilters& filters_;
-  Rows<Lanes> whitener_, colouring_, noise_;  // by band
-  std::vector<Rows<Lanes>> shapes_, scaled_;  // by span and band
-  std::vector<Lanes> priors_;                 // [slot][class]
-  Eigen::ArrayXf noise_levels_;               // by bin
-  Eigen::ArrayXf most_swells_;                // by slot, of the noise over those levels
+  SpatialModel spatial_;
+  Eigen::ArrayXf noise_levels_;  // by bin
+  Eigen::ArrayXf most_swells_;   // by slot, of the noise over those levels
   FullRankModel model_{};
   Rows<std::complex<float>> covered_;  // by worker: a frame within the coverage, and its images
   Rows<float> scratch_;                // by worker: priors, and two sets of variances

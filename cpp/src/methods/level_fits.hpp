@@ -5,15 +5,13 @@
 
 #include <Eigen/Core>
 
-#include "base/workers.hpp"
-#include "bins/bin_matrices.hpp"
+#include "methods/banded_frames.hpp"
 
 namespace mbica::detail {
 
-// By tile, [source][frame]: up to one, how well each point's levels fit a source's, against the
+// By band, [source][frame]: up to one, how well each point's levels fit a source's, against the
 // best fit. It has no length if their levels are all alike.
-// products: by tile. sure: (frames x sources), who speaks when.
-Rows<Lanes> fit_levels(const BinMatrices& bins, const Rows<Lanes>& products,
-                       const Eigen::ArrayXXf& sure, Workers& workers);
+// sure: (frames x sources), who speaks when.
+Rows<Lanes> fit_levels(const BandedFrames& frames, const Eigen::ArrayXXf& sure, Workers& workers);
 
 }  // namespace mbica::detail

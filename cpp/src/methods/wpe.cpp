@@ -12,17 +12,18 @@ namespace {
 
 constexpr float kSilentPower = 1e-25f;
 
+int in_blocks(int order) { return ceil_div(order, kPredictionBlock) * kPredictionBlock; }
+
 // The room that a thread needs for one round.
 struct Workspace {
   Workspace(const Spectra& spectra, const WpeSettings& settings)
-      : order(settings.taps * spectra.channels),
-        stride(ceil_div(order, kPredictionBlock) * kPredictionBlock),
+      : stride(in_blocks(settings.taps * spectra.channels)),
         powers(spectra.frames),
         weights(spectra.frames + 2 * kWeightMargin),
         covariance(std::size_t{2} * stride * stride),
         cross(2 * spectra.channels * stride) {}
 
-  int order, stride;
+  int stride;
   std::vector<Lanes> powers, weights, covariance, cross;
 };
 
@@ -79,15 +80,20 @@ class Band {
   }
 
   // One round, in which each frame counts by the reciprocal of its variance.
-  void predict(const LaneArray& least_variance, Workspace& room) {
-    const int frames = spectra_.frames;
+  void predict(int round, const LaneArray& least_variance, Workspace& room) {
+    const float share =
+        std::sqrt(std::min(1.0f, settings_.first_shortened_bin / (first_bin_ + kLanes / 2.0f))) *
+        (round + 1 < settings_.rounds ? settings_.early_share : 1);
+    const int frames = spectra_.frames, taps = static_cast<int>(std::ceil(share * settings_.taps)),
+              order = taps * channels_;
     Lanes* weights = &room.weights[kWeightMargin];
     const LaneArray unit = loudest_.max(least_variance).sqrt();
     for (int t = 0; t < frames; ++t)
       array_of(weights[t]) = unit / array_of(variances_[t]).max(least_variance);
     if (!settings_.whole_start) std::fill_n(weights, std::min(lead_, frames), Lanes{});
-    kernels_.predict_round({frames, channels_, room.order, room.stride, past_.data(),
-                            errors_.data(), room.covariance.data(), room.cross.data()},
+    kernels_.predict_round({frames, channels_, order, in_blocks(order),
+                            &past_[2 * (settings_.taps - taps) * channels_], errors_.data(),
+                            room.covariance.data(), room.cross.data()},
                            weights);
   }
 
@@ -130,7 +136,7 @@ void dereverberate(const Spectra& spectra, const WpeSettings& settings, std::com
                  Workspace& room = rooms[worker];
                  band.read(number * kLanes);
                  for (int round = 0; round < settings.rounds; ++round)
-                   band.predict(settings.least_power * band.estimate_variances(room), room);
+                   band.predict(round, settings.least_power * band.estimate_variances(room), room);
                  band.write(dry);
                }});
 }
@@ -149,7 +155,7 @@ void dereverberate_with_one_floor(const Spectra& spectra, const WpeSettings& set
   for (int round = 0; round < settings.rounds; ++round) {
     const float least = settings.least_power * *std::max_element(loudest.begin(), loudest.end());
     workers.run({count, [&](int number, int worker) {
-                   bands[number]->predict(LaneArray::Constant(least), rooms[worker]);
+                   bands[number]->predict(round, LaneArray::Constant(least), rooms[worker]);
                    loudest[number] = bands[number]->estimate_variances(rooms[worker]).maxCoeff();
                  }});
   }
@@ -164,6 +170,8 @@ void Dereverberation::fit(int slots, Workers& workers) {
       std::clamp(std::min(kMostOrder, slots / kFramesPerCoefficient) / channels_, 1, kMostTaps);
   settings.delay = 7;  // 56 ms
   settings.context = 1;
+  settings.early_share = 0.33f;
+  settings.first_shortened_bin = static_cast<int>(1000 * kDereverbSeconds);  // 1 kHz
   settings.least_power = 1e-5f;  // or pauses would count for more than speech
   dereverberate(frames_.first(slots), settings, frames_[0].first, workers);
 }

@@ -3,6 +3,8 @@
 // predict.
 #pragma once
 
+#include <limits>
+
 #include "methods/observed_frames.hpp"
 #include "methods/stage.hpp"
 
@@ -15,6 +17,10 @@ struct WpeSettings {
   int context = 0;             // frames to each side that share a variance
   bool whole_start = true;     // also learn from frames whose past is not all there
   float least_power = 1e-10f;  // of a bin's loudest frame
+  // These save time. Rounds before the last only find the variances, which takes fewer taps. And
+  // echoes die sooner at high frequencies: from this bin on, the taps fall with its root.
+  float early_share = 1;
+  int first_shortened_bin = std::numeric_limits<int>::max();
 };
 
 // `dry` has the strides of `spectra`, and may be the same memory.
@@ -27,8 +33,8 @@ void dereverberate_with_one_floor(const Spectra& spectra, const WpeSettings& set
                                   std::complex<float>* dry, Workers& workers);
 
 // The window is short, so that the 50 ms that stay end sharply.
-constexpr double kDereverbSeconds = 0.032;
-constexpr int kDereverbHops = 4;  // in a window
+constexpr double kDereverbSeconds = 0.024;
+constexpr int kDereverbHops = 3;  // in a window
 
 // Observes every frame. Its one output is the mixture without late echoes.
 class Dereverberation : public Stage {

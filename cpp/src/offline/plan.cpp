@@ -117,6 +117,7 @@ Plan make_plan(const Analysis& analysis, const Options& options) {
   const bool automatic = settings.method == Method::kAuto;
   settings.sample_rate = analysis.sample_rate;
   settings.channels = analysis.channels;
+  plan.returns_noise = options.dereverb && !options.denoise;
   choose_count(analysis, options, plan);
   settings.window = automatic ? Window::kSine : Window::kHamming;
   const int length = settings.window_length = choose_window(analysis, options, plan);

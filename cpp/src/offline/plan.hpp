@@ -30,7 +30,8 @@ struct Plan {
   Settings settings;  // n_sources counts the outputs that are estimated
   CountRange count;   // how many of them are kept
   std::vector<Pass> passes;
-  bool guided = false;  // the sources are the talkers of the scene, in its order
+  bool guided = false;         // the sources are the talkers of the scene, in its order
+  bool returns_noise = false;  // the sources get it back, but not all else that they lack
 };
 
 // Decides how to separate. It reads no samples, and refuses a recording too short for its window.

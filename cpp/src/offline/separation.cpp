@@ -22,9 +22,9 @@ Signals inputs_from(const Signals& mixture, const Images& images) {
   return signals;
 }
 
-Images make_images(StageOutputs made, int channels, std::int64_t samples) {
+Images make_images(StageOutputs made, int channels, std::int64_t samples, Workers& workers) {
   Images images{made.sources, channels, made.leaves_residual, {}};
-  images.rows = Rows<float>(images.parts() * channels, samples);
+  images.rows = Rows<float>(images.parts() * channels, samples, workers.recycler());
   return images;
 }
 
@@ -64,6 +64,8 @@ Stage& Separation::begin(const Pass& pass) {
   const int slots = static_cast<int>(pass.observed.size()),
             channels = static_cast<int>(mixture_.size());
   const int bins = pass.length / 2 + 1;
+  wants_residual_ = pass.stage == StageKind::kDemixing || pass.stage == StageKind::kPaperDemixing ||
+                    plan_.returns_noise;
   switch (pass.stage) {
     case StageKind::kDereverberation:
       stage_ = std::make_unique<Dereverberation>(slots, channels, bins);
@@ -73,9 +75,8 @@ Stage& Separation::begin(const Pass& pass) {
       stage_ = std::make_unique<Demixing>(plan_.settings, plan_.count, slots, tuning, filters_);
       break;
     case StageKind::kFullRank:
-      stage_ =
-          std::make_unique<FullRank>(plan_.settings, pass.hop, pass.observed,
-                                     plan_.guided ? scene() : Scene{}, workers_.count(), filters_);
+      stage_ = std::make_unique<FullRank>(plan_.settings, pass.hop, pass.observed,
+                                          plan_.guided ? scene() : Scene{}, workers_, filters_);
       break;
     case StageKind::kWiener:
       const int rumble_bins =
@@ -92,7 +93,9 @@ Stage& Separation::begin(const Pass& pass) {
 Signals Separation::inputs() const { return inputs_from(mixture_, images_); }
 
 Rows<float>& Separation::outputs(StageOutputs made) {
-  next_images_ = make_images(made, static_cast<int>(mixture_.size()), recording_.samples());
+  made.leaves_residual &= wants_residual_;
+  next_images_ =
+      make_images(made, static_cast<int>(mixture_.size()), recording_.samples(), workers_);
   return next_images_.rows;
 }
 
@@ -106,7 +109,7 @@ void Separation::filter_shadow(const Pass& pass, Shadow& shadow) {
   const int rows = static_cast<int>(signals.size());
   for (const float* row : inputs_from(own, shadow.images)) signals.push_back(row);
   Images images = make_images({next_images_.sources, next_images_.has_residual},
-                              next_images_.channels, recording_.samples());
+                              next_images_.channels, recording_.samples(), workers_);
   const auto apply = [&](int index, Frame both, OutputFrame out, int worker) {
     stage_->apply_as_to(index, both, {both[rows], both.stride}, out, worker);
   };

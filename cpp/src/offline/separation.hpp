@@ -54,6 +54,7 @@ class Separation {
   Rows<float> dry_;
   std::unique_ptr<Stage> stage_;
   Images images_, next_images_;
+  bool wants_residual_ = true;  // of the present pass
   std::vector<Shadow> shadows_;
   LinearFilters filters_;
 };

@@ -55,7 +55,7 @@ Tracks::Tracks(const Separation& separation, const std::vector<int>& talkers, co
     treated_.push_back(recording_.usable()[u]);
   }
   if (treated_.empty()) return;
-  Rows<float> rough(treated_.size(), recording_.samples()),
+  Rows<float> rough(treated_.size(), recording_.samples(), workers.recycler()),
       quiet(denoise * treated_.size(), recording_.samples());
   Signals before = recording_.rows_of(treated_);
   for (std::size_t i = 0; denoise && i < treated_.size(); ++i) before[i] = quiet[i];
@@ -65,7 +65,9 @@ Tracks::Tracks(const Separation& separation, const std::vector<int>& talkers, co
     };
     for (std::size_t i = 0; i < treated_.size(); ++i) {
       at(rough[i]) = at(recording_.rows[treated_[i]]);
-      if (denoise && images.has_residual) at(rough[i]) -= at(images.row(images.sources, rows[i]));
+      if (denoise) at(rough[i]).setZero();
+      for (int n = 0; denoise && n < images.sources; ++n)
+        at(rough[i]) += at(images.row(n, rows[i]));
       if (denoise) at(quiet[i]) = at(rough[i]);
       for (int n = 0; n < images.sources; ++n) {
         if (talkers[n] < bleed.foreign.rows() && bleed.foreign(talkers[n], treated_[i]))
@@ -73,7 +75,7 @@ Tracks::Tracks(const Separation& separation, const std::vector<int>& talkers, co
       }
     }
   });
-  cleaned_ = Rows<float>(treated_.size(), recording_.samples());
+  cleaned_ = Rows<float>(treated_.size(), recording_.samples(), workers.recycler());
   finish_tracks(before, rough, even_powers(bleed, recording_, treated_), !denoise, sample_rate,
                 cleaned_, workers);
 }

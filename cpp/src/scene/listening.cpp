@@ -14,12 +14,12 @@ Rows<Lanes> analyse(const Signals& signals, const Eigen::ArrayXf& gains, std::in
   const int channels = static_cast<int>(signals.size());
   Starts starts;
   for (std::int64_t t = 0; t < frames; ++t) starts.push_back(t * length / 2 - length / 4);
-  Rows<Lanes> spectra(bands, starts.size() * 2 * channels);
+  Rows<Lanes> spectra(bands, starts.size() * 2 * channels, workers.recycler());
   const bool scaled = (gains != 1).any();
   Stft(signals, samples, Window::kSine, length, length / 2, workers)
       .visit(starts, [&](std::ptrdiff_t t, Frame frame, int) {
-        kernels.split_bands(floats(Frame{frame.first + kFirstBin, frame.stride}), channels, bands,
-                            spectra.length(), spectra[0] + t * 2 * channels);
+        kernels.split_bands(floats(Frame{frame.first + kFirstBin, frame.stride}), channels,
+                            bands * kLanes, spectra.length(), spectra[0] + t * 2 * channels);
         for (int band = 0; scaled && band < bands; ++band) {
           for (int i = 0; i < 2 * channels; ++i)
             array_of(spectra[band][t * 2 * channels + i]) *= gains[i / 2];

@@ -32,7 +32,7 @@ void Convolver::forget_samples() { std::fill(past_.begin(), past_.end(), Lanes{}
 
 // The first of the spectra becomes one complex entry of every band.
 void Convolver::spread(Rows<Lanes>& rows, int entry) const {
-  kernels_.split_bands({reinterpret_cast<const float*>(spectra_.data()), 0}, 1, bands_,
+  kernels_.split_bands({reinterpret_cast<const float*>(spectra_.data()), 0}, 1, bands_ * kLanes,
                        rows.length(), rows[0] + 2 * entry);
 }
 

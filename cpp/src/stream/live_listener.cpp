@@ -27,7 +27,6 @@ LiveListener::LiveListener(int sample_rate, int channels)
       spectra_(Eigen::ArrayXXcf::Zero(fft_.bins(), channels)),
       samples_(zero_bands(bands_, kMomentFrames * 2 * channels)),
       weights_(zero_bands(bands_, kMomentFrames)),
-      identity_(identity_matrices(1, channels)),
       products_(kMomentFrames * channels * channels),
       sums_(channels * channels),
       floor_(kListenedBins, kListeningSeconds / 2),
@@ -51,7 +50,7 @@ ListenedPowers LiveListener::measure(const SampleRing& input) {
   for (int m = 0; m < channels_; ++m)
     fft_.forward(input.last(span()).col(m).data(), window_.data(), &spectra_(0, m), scratch_);
   const auto listened = floats(Frame{&spectra_(kFirstBin, 0), spectra_.rows()});
-  kernels_.split_bands(listened, channels_, bands_, samples_.length(),
+  kernels_.split_bands(listened, channels_, bands_ * kLanes, samples_.length(),
                        samples_[0] + frame_ % kMomentFrames * 2 * channels_);
   ListenedPowers powers = ListenedPowers::Zero();
   kernels_.spectrum_powers(listened, channels_, bands_ * kLanes, powers.data());
@@ -68,7 +67,7 @@ void LiveListener::hear_frame(const SampleRing& input) {
   const ListenedPowers weights = onset_weights(powers, powers_, floor);
   for (int band = 0; band < bands_; ++band) {
     array_of(weights_[band][frame_ % kMomentFrames]) =
-        (kMomentFrames * weights / powers).segment<kLanes>(band * kLanes);
+        (weights / powers).segment<kLanes>(band * kLanes);
   }
 
   powers_ = powers;
@@ -97,10 +96,10 @@ void LiveListener::hear_frame(const SampleRing& input) {
 
 void LiveListener::pool_directions(Sighting& moment) {
   for (int band = 0; band < bands_; ++band) {
-    kernels_.whitened_products(samples_[band], kMomentFrames, channels_, identity_.data(),
-                               channels_, products_.data());
-    kernels_.sum_shapes({products_.data(), kMomentFrames, channels_}, weights_[band], 1,
-                        sums_.data());
+    kernels_.outer_products(samples_[band], kMomentFrames, channels_, products_.data());
+    std::fill(sums_.begin(), sums_.end(), Lanes{});
+    kernels_.add_weighted({products_.data(), kMomentFrames, channels_}, weights_[band],
+                          sums_.data());
     pool_band(sums_.data(), band, channels_ * channels_, moment);
   }
 }

@@ -47,7 +47,7 @@ class LiveListener {
   Eigen::ArrayXf window_;
   Eigen::ArrayXXcf spectra_;
   Rows<Lanes> samples_, weights_;  // by band: [frame of the moment]
-  std::vector<Lanes> identity_, products_, sums_;
+  std::vector<Lanes> products_, sums_;
   NoiseFloor floor_;
   Table powers_;  // of the last frame
   FrameSounds sounds_;

@@ -43,15 +43,13 @@ Shapes::Shapes(const StreamTiming& timing, int channels, int outputs)
       drafts_(zero_bands(bands_, classes_ * entries_)),
       shapes_(bands_, classes_ * entries_),
       scaled_(bands_, classes_ * entries_),
-      identity_(identity_matrices(1, channels)),
       products_(kFrames * entries_),
       sums_(classes_ * entries_),
       masses_(classes_),
       usual_(entries_),
-      priors_(classes_ * kFrames),
-      posteriors_(priors_.size()),
-      weights_(priors_.size()),
-      posterior_sums_(priors_.size()) {
+      posteriors_(classes_ * kFrames),
+      weights_(posteriors_.size()),
+      posterior_sums_(posteriors_.size()) {
   reset();
 }
 
@@ -91,7 +89,7 @@ void Shapes::take_frame(const SampleRing& input, int ago, int slot) {
                  scratch_);
   }
   const int first = slot * 2 * channels_;
-  kernels_.split_bands(floats(Frame{spectra_.data(), spectra_.rows()}), channels_, bands_,
+  kernels_.split_bands(floats(Frame{spectra_.data(), spectra_.rows()}), channels_, bands_ * kLanes,
                        samples_.length(), samples_[0] + first);
   for (int band = 0; band < bands_; ++band) {
     Lanes* parts = samples_[band] + first;
@@ -107,8 +105,7 @@ void Shapes::read_guide(const Lineup& lineup) {
   filled_blocks_ = std::min(filled_blocks_ + 1, kBlocks);
   fresh_ = lineup.moved.max(1 - lineup.known);
   stranger_ = lineup.stranger;
-  ByFrame priors(kFrames, classes_);
-  sure_ = bias_ = lessons_ = priors.setZero();
+  sure_ = bias_ = lessons_ = priors_.setZero(kFrames, classes_);
   for (int age = 0; age < kFrames; ++age) {
     const int slot = ((newest_block_ + 1) * kNewFrames - 1 - age + kFrames) % kFrames,
               moment = (age + lag_frames_) / kFramesInMoment;
@@ -122,31 +119,24 @@ void Shapes::read_guide(const Lineup& lineup) {
     }
     const float nobody = std::pow(1 - anybody, 4.0f);
     sure_.row(slot) << (lineup.presence.row(moment) + kLeastPrior).cube(), nobody + 1e-9f;
-    priors.row(slot) << (possible + kFarActivity * lineup.known).transpose(),
+    priors_.row(slot) << (possible + kFarActivity * lineup.known).transpose(),
         kNoiseActivity + nobody;
     bias_.row(slot) << ((possible + kLeastBias * lineup.known).pow(kBiasExponent)).transpose(), 1;
     if (age >= filled_blocks_ * kNewFrames) continue;
     lessons_.row(slot) << (possible + 1e-6f).transpose(), nobody + kNoiseActivity;
   }
-  set_priors(priors);
-}
-
-void Shapes::set_priors(const ByFrame& priors) {
-  for (int i = 0; i < priors.size(); ++i) array_of(priors_[i]).setConstant(priors(i));
   std::fill(posterior_sums_.begin(), posterior_sums_.end(), Lanes{});
 }
 
 // A frame's next priors are its mean posteriors over the band of speech.
 void Shapes::share_priors() {
-  ByFrame priors = bias_;
-  for (int i = 0; i < priors.size(); ++i)
-    priors(i) *= array_of(posterior_sums_[i]).mean() / speech_bands_ + kLeastPrior;
-  set_priors(priors);
+  for (int i = 0; i < priors_.size(); ++i)
+    priors_(i) = bias_(i) * (array_of(posterior_sums_[i]).mean() / speech_bands_ + kLeastPrior);
 }
 
 // Into the weights and the masses, in which each frame counts by its lesson.
 void Shapes::classify(Products products, int first_slot, MixtureModel model) {
-  kernels_.classify_columns(products, model, &priors_[first_slot], kFrames, posteriors_.data(),
+  kernels_.classify_columns(products, model, &priors_(first_slot, 0), kFrames, posteriors_.data(),
                             weights_.data());
   for (int k = 0; k < classes_; ++k) {
     LaneArray mass = LaneArray::Zero();
@@ -160,9 +150,10 @@ void Shapes::classify(Products products, int first_slot, MixtureModel model) {
 
 // Under the weights, and with the masses for their traces.
 void Shapes::sum(Products products, Lanes* sums) {
-  kernels_.sum_shapes(products, weights_.data(), classes_, sums);
   for (int k = 0; k < classes_; ++k, sums += entries_) {
-    const LaneArray scale = array_of(masses_[k]) / (trace_of(sums, channels_) + 1e-12f);
+    std::fill_n(sums, entries_, Lanes{});
+    kernels_.add_weighted(products, &weights_[k * products.columns], sums);
+    const LaneArray scale = array_of(masses_[k]) / (trace_of(sums, channels_) + 1e-11f);
     for (int i = 0; i < entries_; ++i) array_of(sums[i]) *= scale;
   }
 }
@@ -218,8 +209,7 @@ void Shapes::start_band(int band) {
 
 // One round of expectation-maximisation.
 void Shapes::improve_band(int band, bool first, bool last) {
-  kernels_.whitened_products(samples_[band], kFrames, channels_, identity_.data(), channels_,
-                             products_.data());
+  kernels_.outer_products(samples_[band], kFrames, channels_, products_.data());
   find_usual_shape(band);
   if (first) start_band(band);
   const Products products{products_.data(), kFrames, channels_};

@@ -43,7 +43,6 @@ class Shapes {
   void take_frame(const SampleRing& input, int ago, int slot);
   void read_guide(const Lineup& lineup);
   void share_priors();
-  void set_priors(const ByFrame& priors);
   void classify(Products products, int first_slot, MixtureModel model);
   void sum(Products products, Lanes* sums);
   void settle(int band, MixtureModel model);
@@ -64,9 +63,9 @@ class Shapes {
   Rows<Lanes> samples_;                   // by band: [slot][channel], as unit vectors
   Rows<Lanes> kept_;                      // by band: [class], whose traces count frames
   Rows<Lanes> drafts_, shapes_, scaled_;  // by band: [class]; drafts are scaled ones
-  std::vector<Lanes> identity_, products_, sums_, masses_, usual_;
-  std::vector<Lanes> priors_, posteriors_, weights_, posterior_sums_;  // [class][slot]
-  ByFrame sure_, bias_, lessons_;  // a lesson is how much a frame may teach a class
+  std::vector<Lanes> products_, sums_, masses_, usual_;
+  std::vector<Lanes> posteriors_, weights_, posterior_sums_;  // [class][slot]
+  ByFrame priors_, sure_, bias_, lessons_;  // a lesson is how much a frame may teach a class
   ByOutput ready_, fresh_;
   int stranger_, ready_stranger_, newest_block_, filled_blocks_;
 };

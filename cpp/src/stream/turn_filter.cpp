@@ -9,8 +9,6 @@ namespace {
 constexpr float kLowestSpeechHz = 100, kHighestSpeechHz = 7000;
 constexpr float kLeastNoise = 1e-9f, kMostNoise = 1e4f;  // a frame is scaled to unit power
 constexpr float kLeastPrior = 1e-3f;
-// A variance is the mean over a bin and three to each side.
-constexpr float kNeighbourWeights[] = {1 / 7.0f, 1 / 7.0f, 1 / 7.0f, 1 / 7.0f};
 constexpr int kPriorRounds = 4, kVarianceRounds = 5;
 constexpr float kLeastBias = 0.02f, kHeldExponent = 0.25f, kTalkExponent = 0.3f;
 constexpr float kHoldSeconds = 0.5f;
@@ -121,7 +119,7 @@ void TurnFilter::filter_frame(const Hearing& input, float talk, bool denoise) {
 }
 
 VarianceRows TurnFilter::variance_rows(Eigen::ArrayXXf& rows) const {
-  return {&rows(kLanes, 0), rows.rows(), kNeighbourWeights};
+  return {&rows(kLanes, 0), rows.rows()};
 }
 
 // The share of the band of speech that each class has, by expectation-maximisation. Whoever has
@@ -164,7 +162,7 @@ TurnFilter::ByClass TurnFilter::find_priors(float talk) {
 void TurnFilter::find_images(float talk) {
   const auto frame = floats(Frame{spectra_.data(), model_.bins});
   const int noise_class = model_.sources;
-  kernels_.first_variances(model_, frame, &ones_(kLanes, 0), variance_rows(variances_));
+  kernels_.first_variances(model_, frame, ones_.data(), variance_rows(variances_));
   // With many channels, the likelihoods are surer than shapes of people who move deserve.
   if (model_.channels > 4) variances_ = variances_.sqrt();
   ByClass priors = find_priors(talk);

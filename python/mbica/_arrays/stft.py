@@ -53,7 +53,8 @@ class Stft:
         If it only copies, that is the input.
         """
         starts = _core.all_frames(self._length, self._hop, out.shape[1])
-        size = max(self._batch_frames, -(-self._length // self._hop))
+        fitting = min(self._batch_frames, _MOST_BATCH_SAMPLES // (len(out) * self._length))
+        size = max(fitting, -(-self._length // self._hop))
 
         def add_batch(first: int, worker: int) -> None:
             own = starts[first : first + size]
