@@ -69,7 +69,26 @@ def test_a_host_who_only_speaks_under_another_costs_that_other_little():
     before, after = (
         np.sum((x - own) ** 2, axis=0) for x in (scene.mixture, mbica.debleed(scene.mixture, RATE))
     )
-    assert after[0] < 1.5 * before[0] and (after[1:] < 0.1 * before[1:]).all()
+    assert after[0] < 10**0.1 * before[0] and (after[1:] < 0.1 * before[1:]).all()
+
+
+def test_a_host_who_only_speaks_under_a_jingle_gets_an_output():
+    scene = mix(take_turns(voices(3, 30), 4)[0], hosts(3), snr_db=40)
+    images, playing = scene.images.copy(), slice(8 * RATE, 22 * RATE)
+    images[2, : playing.start], images[2, playing.stop :] = 0, 0
+    jingle = np.zeros(30 * RATE)
+    jingle[playing] = sounds.music(14 * RATE, np.random.default_rng(0))
+    tracks = scene.mixture - scene.images[2] + images[2]
+    result = mbica.separate(np.c_[tracks, 3 * tracks.std() * jingle / jingle.std()], RATE)
+    assert result.microphones == (0, 1, 2, 3)
+    for n in range(3):
+        assert relative_error(result.sources[n], images[n, :, n]) < 0.1
+
+
+def test_a_closed_gate_gets_no_room_tone():
+    tracks = episode("gate")[0]
+    closed = maximum_filter1d(abs(tracks[:, 1]), RATE // 4) == 0
+    assert closed.mean() > 0.5 and abs(mbica.debleed(tracks, RATE)[closed, 1]).max() < 1e-7
 
 
 def test_a_mix_that_comes_first_is_nobodys_microphone():

@@ -14,7 +14,7 @@ constexpr double kLeastDelaySeconds = 0.025, kMostDelaySeconds = 0.32;
 constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an array's lie above
 constexpr float kLeastPeak = 12;     // against what chance gives a correlation
 constexpr float kMostLeft = 0.1f;    // of the power, where a path is cancelled
-constexpr int kStepsInPath = 10, kRounds = 6;
+constexpr int kStepsInPath = 10, kRounds = 12;
 constexpr int kFirstStretches = 2, kStretchesApart = 8;
 constexpr double kLouder = 2;
 constexpr int kFairTrialSteps = 200;               // 13 s of a loud feed
@@ -79,6 +79,12 @@ auto row_of(const Recording& recording, int channel) {
   return Eigen::ArrayXf::Map(recording.rows[channel], recording.samples());
 }
 
+// A feed is in step with a microphone too while its host listens, but it has silent pauses.
+bool is_array(const Recording& recording, int a, int b) {
+  return recording.in_step(a, b) > kMostInStep &&
+         (recording.lows.col(a) < recording.highs.col(a)).all();
+}
+
 // Speech falls with frequency, and its differences are nearly even.
 Eigen::ArrayXf differences(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
   Eigen::ArrayXf found = signal;
@@ -123,7 +129,7 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
       const bool known = std::any_of(paths_.begin(), paths_.end(), [&](const Path& path) {
         return path.feed == feed && path.channel == c;
       });
-      if (known || !telling[feed] || recording.in_step(feed, c) > kMostInStep) continue;
+      if (known || !telling[feed] || is_array(recording, feed, c)) continue;
       if (!blocks) blocks.emplace(recording, sample_rate_);
       // The first few seconds in which the feed sounds are enough.
       constexpr int kBlocksLookedAt = 12;
@@ -170,9 +176,11 @@ void Feeds::improve(const Recording& recording, Path& path) const {
   const int step_samples = blocks.length() / kStepsInPath;
   const Eigen::ArrayXf feed_powers = lingering(step_powers(feed, step_samples));
   // Steps in which the microphone's own talker is silent show the path best. At first, though, the
-  // taps themselves are in doubt, and so is every step that the feed can reach.
+  // taps themselves are in doubt, and so is every step that the feed can reach. No step may count
+  // for far more than the rest, or the search would crawl.
   for (const float doubt : kDoubts) {
-    const Eigen::ArrayXf by_step = (step_powers(error, step_samples) + doubt * feed_powers + 1e-12f)
+    const Eigen::ArrayXf by_step = (step_powers(error, step_samples) +
+                                    doubt * (feed_powers + 2 * feed_powers.mean()) + 1e-12f)
                                        .inverse(),
                          weights = by_sample(by_step, step_samples, feed.size()),
                          ahead = lingering(by_step.reverse()).reverse().sqrt();
@@ -233,6 +241,11 @@ void Feeds::learn(const Recording& recording) {
 bool Feeds::reach(int channel) const {
   return std::any_of(paths_.begin(), paths_.end(),
                      [&](const Path& path) { return path.channel == channel && path.holds(); });
+}
+
+bool Feeds::come_from(int channel) const {
+  return std::any_of(paths_.begin(), paths_.end(),
+                     [&](const Path& path) { return path.feed == channel && path.holds(); });
 }
 
 void Feeds::subtract(Recording& recording) const {

@@ -14,6 +14,7 @@ class Feeds {
   void learn(const Recording& recording);
   void subtract(Recording& recording) const;
   bool reach(int channel) const;
+  bool come_from(int channel) const;
 
  private:
   struct Path {

@@ -27,7 +27,15 @@ Coverage::Coverage(const Settings& settings)
       bins_(std::clamp(
           1 + static_cast<int>(kHighestHz * settings.window_length / settings.sample_rate),
           kMinWindowLength / 2, all_bins_)),
+      recorded_(settings.channels),
       covered_(spatial_channels(count_up(all_channels_))) {}
+
+int Coverage::place_of(int channel) const {
+  for (int m = 0; m < channels(); ++m) {
+    if (recorded_[covered_[m]] == channel) return m;
+  }
+  return -1;
+}
 
 void Coverage::gather(Frame frame, OutputFrame covered) const {
   for (int m = 0; m < channels(); ++m) std::copy_n(frame[covered_[m]], bins_, covered[m]);

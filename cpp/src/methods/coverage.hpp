@@ -14,6 +14,8 @@ class Coverage {
   int channels() const { return static_cast<int>(covered_.size()); }
   int bins() const { return bins_; }
   bool is_whole() const { return channels() == all_channels_ && bins_ == all_bins_; }
+  // Of a channel of the recording, among those that are covered, or -1.
+  int place_of(int channel) const;
   void gather(Frame frame, OutputFrame covered) const;
 
   struct Shares {
@@ -28,7 +30,7 @@ class Coverage {
 
  private:
   int sources_, all_channels_, all_bins_, bins_;
-  std::vector<int> covered_;
+  std::vector<int> recorded_, covered_;  // the frames' channels in the recording, and ours in those
 };
 
 }  // namespace mbica::detail

@@ -3,6 +3,7 @@
 #include "align/band_alignment.hpp"
 #include "bins/bin_matrices.hpp"
 #include "bins/whitening.hpp"
+#include "methods/dither.hpp"
 #include "methods/level_fits.hpp"
 #include "methods/pauses.hpp"
 
@@ -211,8 +212,21 @@ LinearFilters DirectionMixture::linear_filters() const {
   };
 }
 
-void DirectionMixture::fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible) {
+// A host's shape would otherwise take in whoever often speaks along with them.
+void DirectionMixture::weigh_by_solitude(const OwnTracks& tracks) {
+  for (int band = 0; band < model_.bands; ++band) {
+    for (int k = 0; k < sources_; ++k) {
+      for (int t = 0; t < frames_.frames(); ++t)
+        array_of(level_fits_[band][k * frames_.frames() + t]) *= tracks.solitude(k, band, t);
+    }
+  }
+}
+
+void DirectionMixture::fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible,
+                                  const OwnTracks& tracks) {
+  dither_silent_channels(frames_);
   level_fits_ = fit_levels(frames_, sure.cube() + 1e-6f, workers_);
+  if (levels_differ()) weigh_by_solitude(tracks);
   whiten();
   const Eigen::ArrayXf quiet = find_quiet_frames(frames_, powers_),
                        talk = possible.rowwise().maxCoeff(),
@@ -282,6 +296,7 @@ void DirectionMixture::cluster_bins_alone(float bin_width_hz) {
 }
 
 void DirectionMixture::fit_blind(const Eigen::ArrayXXf& start, float bin_width_hz) {
+  dither_silent_channels(frames_);
   whiten();
   const Eigen::ArrayXf quiet = find_quiet_frames(frames_, powers_);
   bias_.col(sources_).setZero();  // there are no pauses to give the noise a class

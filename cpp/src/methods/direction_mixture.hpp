@@ -4,6 +4,7 @@
 
 #include "methods/banded_frames.hpp"
 #include "methods/linear_filters.hpp"
+#include "methods/own_tracks.hpp"
 #include "methods/spatial_model.hpp"
 
 namespace mbica::detail {
@@ -14,7 +15,8 @@ class DirectionMixture {
   DirectionMixture(BandedFrames& frames, int sources, int spans, Workers& workers);
 
   // From who surely speaks when, and who may. Both are (frames x sources), from 0 to 1.
-  void fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible);
+  void fit_guided(const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& possible,
+                  const OwnTracks& tracks);
   // With everybody at once. start: (frames x sources), any weights that tell the sources apart.
   void fit_blind(const Eigen::ArrayXXf& start, float bin_width_hz);
 
@@ -42,6 +44,7 @@ class DirectionMixture {
   void sum_span(Products products, int band, int span, Desk& desk);
   void settle_spans(int band, Desk& desk);
   void whiten();
+  void weigh_by_solitude(const OwnTracks& tracks);
   void set_priors(const Eigen::ArrayXXf& odds);
   void start_band(int band, const Eigen::ArrayXXf& weights, const Eigen::ArrayXf& pauses,
                   Desk& desk);

@@ -3,7 +3,6 @@
 #include "base/draws.hpp"
 #include "dsp/lanes.hpp"
 #include "methods/direction_mixture.hpp"
-#include "methods/dither.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -15,6 +14,7 @@ constexpr float kPauseMargin = 2;       // the pauses that count are the quieter
 constexpr float kMostSwell = 10;        // of the noise under speech; more is a talker who has moved
 constexpr float kLeastNoise = 1e-8f;    // the whitened mixture has unit power
 constexpr float kLoading = 3e-4f;       // no shape, of unit trace, is quite a single direction
+constexpr float kSpeaking = 0.25f;      // of that presence
 constexpr int kMostVarianceRounds = 5;
 constexpr float kHalvingPrior = 5e-4f;  // at which each round halves a source's variances
 
@@ -67,7 +67,7 @@ Eigen::ArrayXXf FullRank::by_frame(const Eigen::ArrayXXf& by_moment) const {
 }
 
 // Whoever has just spoken, or is about to, may be speaking under somebody louder.
-void FullRank::fit_guided(DirectionMixture& mixture) {
+Eigen::ArrayXXf FullRank::possible_presence() const {
   const float decay = std::exp(-guide_.moment_samples / (kReachSeconds * sample_rate_));
   Eigen::ArrayXXf possible = guide_.presence;
   const auto carry = [&](Eigen::Index from, Eigen::Index to) {
@@ -75,14 +75,23 @@ void FullRank::fit_guided(DirectionMixture& mixture) {
   };
   for (Eigen::Index t = 1; t < possible.rows(); ++t) carry(t - 1, t);
   for (Eigen::Index t = possible.rows() - 1; t > 0; --t) carry(t, t - 1);
-  mixture.fit_guided(by_frame(guide_.presence), by_frame(possible));
-  const Eigen::ArrayXf talk = by_frame(guide_.presence.max(possible / 2)).rowwise().sum();
+  return possible;
+}
+
+void FullRank::fit_guided(DirectionMixture& mixture) {
+  const Eigen::ArrayXXf nearby = possible_presence(), sure = by_frame(guide_.presence),
+                        possible = by_frame(nearby);
+  std::vector<int> tracks;
+  for (int k = 0; k < guide_.talkers(); ++k)
+    tracks.push_back(coverage_.place_of(guide_.track_of(k)));
+  own_tracks_ = OwnTracks(*frames_, tracks, sure, (possible > kSpeaking).cast<float>());
+  mixture.fit_guided(sure, possible, own_tracks_);
+  const Eigen::ArrayXf talk = by_frame(guide_.presence.max(nearby / 2)).rowwise().sum();
   most_swells_ = kMostSwell / (talk.square() + 1e-4f).min(1.0f);
 }
 
 void FullRank::fit(int slots, Workers& workers) {
   const bool guided = guide_.talkers() > 0;
-  dither_silent_channels(*frames_);
   const double spans = 1.0 * slots * hop_ / (kSpanSeconds * sample_rate_);
   DirectionMixture mixture(*frames_, model_.sources, guided ? 1 + static_cast<int>(spans) : 1,
                            workers);
@@ -169,19 +178,21 @@ void FullRank::apply_as_to(int index, Frame mixture, Frame frame, OutputFrame im
   model.shapes = span.shapes;
   model.scaled = span.scaled;
   for (int k = 0; k < model.sources; ++k) model.silent |= (spatial_.priors[0](slot, k) == 0) << k;
-  if (coverage_.is_whole()) {
-    return kernels_.full_rank_images(model, floats(frame),
-                                     find_variances(model, slot, mixture, worker), floats(images));
-  }
+  const bool is_mixture = frame.first == mixture.first, direct = is_mixture && coverage_.is_whole();
   const OutputFrame covered{covered_[worker], model.bins},
-      parts{covered[model.channels], model.bins};
-  coverage_.gather(mixture, covered);
-  const VarianceRows variances = find_variances(model, slot, to_read(covered), worker);
-  kernels_.full_rank_images(model, floats(to_read(covered)), variances, floats(parts));
-  const Coverage::Shares shares = coverage_.measure(to_read(covered), to_read(parts));
-  if (frame.first != mixture.first) {
+      parts = direct ? images : OutputFrame{covered[model.channels], model.bins};
+  if (!direct) coverage_.gather(mixture, covered);
+  const Frame heard = direct ? mixture : to_read(covered);
+  const VarianceRows variances = find_variances(model, slot, heard, worker);
+  kernels_.full_rank_images(model, floats(heard), variances, floats(parts));
+  const Eigen::ArrayXXf left_out = own_tracks_.judge(slot, heard, parts);
+  own_tracks_.reclaim(left_out, heard, parts);
+  if (direct) return;
+  const Coverage::Shares shares = coverage_.measure(heard, to_read(parts));
+  if (!is_mixture) {
     coverage_.gather(frame, covered);
-    kernels_.full_rank_images(model, floats(to_read(covered)), variances, floats(parts));
+    kernels_.full_rank_images(model, floats(heard), variances, floats(parts));
+    own_tracks_.reclaim(left_out, heard, parts);
   }
   coverage_.spread(frame, to_read(parts), shares, images);
 }

@@ -7,6 +7,7 @@
 
 #include "methods/banded_frames.hpp"
 #include "methods/coverage.hpp"
+#include "methods/own_tracks.hpp"
 #include "methods/spatial_model.hpp"
 #include "methods/stage.hpp"
 #include "scene/scene.hpp"
@@ -32,6 +33,7 @@ class FullRank : public Stage {
 
  private:
   Eigen::ArrayXXf by_frame(const Eigen::ArrayXXf& by_moment) const;
+  Eigen::ArrayXXf possible_presence() const;
   void fit_guided(DirectionMixture& mixture);
   void regularise();
   VarianceRows find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
@@ -46,6 +48,7 @@ class FullRank : public Stage {
   std::optional<BandedFrames> frames_;  // until it is fitted
   LinearFilters& filters_;
   SpatialModel spatial_;
+  OwnTracks own_tracks_;
   Eigen::ArrayXf noise_levels_;  // by bin
   Eigen::ArrayXf most_swells_;   // by slot, of the noise over those levels
   FullRankModel model_{};

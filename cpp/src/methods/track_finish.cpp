@@ -52,11 +52,11 @@ void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen:
   const int length = fft_length(kFrameSeconds * sample_rate), bins = length / 2 + 1,
             tracks = static_cast<int>(before.size());
   Signals signals = before;
-  std::vector<Eigen::ArrayXf> inverses, amplitudes;
+  std::vector<Eigen::ArrayXf> tones, amplitudes;
   for (int i = 0; i < tracks; ++i) {
     signals.push_back(after[i]);
     const Eigen::ArrayXf tone = measure_pauses(before[i], after.length(), length, workers);
-    inverses.push_back(tone.inverse());
+    tones.push_back(tone);
     // Unrelated frames overlap to half the power that a signal's own do.
     amplitudes.push_back((2 * tone).sqrt() * fill);
   }
@@ -78,12 +78,16 @@ void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen:
           taken = (1 + (powers.col(i) / most_bleed).min(1e4f).square().square()).inverse();
       const Eigen::ArrayXcf rough =
           raw + taken * (Eigen::ArrayXcf::Map(frame[tracks + i], bins) - raw);
-      const Eigen::ArrayXf was = raw.abs2() * inverses[i], is = rough.abs2() * inverses[i];
+      const Eigen::ArrayXf was = raw.abs2(), is = rough.abs2();
       const auto noise = phases.segment((index * tracks + i) * 2654435761 % kPlaces, bins);
       for (int first = 0; first < bins; first += kBandBins) {
         const auto band = Eigen::seqN(first, std::min(kBandBins, bins - first));
-        const float had = was(band).mean(), has = is(band).mean(),
-                    lacks = std::min(had, 1.0f) - has;
+        const auto tone = tones[i](band);
+        // The tone is made good only as far as the band had it, so a gate's silence stays.
+        const float had = was(band).sum(), has = is(band).sum(),
+                    tone_before = std::min((was(band) / tone).mean(), 1.0f),
+                    lacks =
+                        std::min(tone_before - (is(band) / tone).mean(), (had - has) / tone.sum());
         auto own = Eigen::ArrayXcf::Map(out[i], bins)(band);
         own = rough(band) * (has > had ? std::sqrt(had / has) : 1);
         if (lacks > 0) own += noise(band) * (std::sqrt(lacks) * amplitudes[i](band));

@@ -55,7 +55,7 @@ void Session::survey_batch(AudioView<const Sample> batch, bool whole) {
     feeds_.learn(recording);
     feeds_.subtract(recording);
   }
-  survey_->add(recording, workers_);
+  survey_->add(recording, feeds_, workers_);
   if (whole) kept_ = std::move(recording);
 }
 

@@ -59,7 +59,7 @@ Survey::Survey(int sample_rate, std::vector<Role> roles, const Options& options)
   so_far_.roles = std::move(roles);
 }
 
-void Survey::add(const Recording& batch, Workers& workers) {
+void Survey::add(const Recording& batch, const Feeds& feeds, Workers& workers) {
   so_far_.samples += batch.samples();
   so_far_.sounding_samples += batch.gate.sounding_samples();
   so_far_.nearly_mono &= batch.choice.nearly_mono;
@@ -74,7 +74,26 @@ void Survey::add(const Recording& batch, Workers& workers) {
   if (const auto& known = options_.talkers; !listener_)
     listener_.emplace(sample_rate_, known ? known->listened : choose_channels(batch),
                       known ? recall(*known) : std::vector<Sighting>{});
-  listener_->add(batch, so_far_.levels, powers(), workers);
+  Eigen::ArrayXd listened = so_far_.levels;
+  std::bitset<kMaxChannels> aside;
+  for (const int c : set_aside(batch, feeds)) listened[c] = 0, aside[c] = true;
+  aside_.insert(aside_.end(), latest.cols(), aside);
+  listener_->add(batch, listened, powers(), workers);
+}
+
+// A jingle or a guest on a track of their own would hide who speaks in the room. With a count or
+// numbers, or among too many channels, they may have to be talkers like the others.
+std::vector<int> Survey::set_aside(const Recording& batch, const Feeds& feeds) const {
+  std::vector<int> isolated = with_role(batch.choice.roles, Role::kIsolated);
+  const std::size_t microphones = batch.usable().size();
+  if (options_.n_sources || has_numbers(options_) || microphones < 2 ||
+      microphones + isolated.size() > kMaxSources)
+    return {};
+  // Without a feed's own track, what is left of its echo would pass for somebody in the room.
+  isolated.erase(
+      std::remove_if(isolated.begin(), isolated.end(), [&](int c) { return feeds.come_from(c); }),
+      isolated.end());
+  return isolated;
 }
 
 // (channels x moments), of its rows.
@@ -175,16 +194,16 @@ Findings Survey::conclude() const {
 // An isolated channel comes back as it is, so what it heard best needs no talker. And the last
 // microphone that works shows no direction.
 std::vector<bool> Survey::needless_moments(const Findings& findings) const {
-  const std::vector<int> isolated = with_role(findings.roles, Role::kIsolated);
   const auto microphones = static_cast<int>(with_role(findings.roles, Role::kMicrophone).size());
   std::vector<bool> needless(powers().cols());
   for (std::int64_t t = 0; t < powers().cols(); ++t) {
     const auto out = std::count_if(
         findings.outages.begin(), findings.outages.end(),
         [&](const Outage& outage) { return outage.overlaps(t, t + 1, kBlockMoments); });
-    needless[t] =
-        (out > 0 && microphones - out < 2) ||
-        (!isolated.empty() && powers().col(t)(isolated).maxCoeff() == powers().col(t).maxCoeff());
+    int loudest;
+    powers().col(t).maxCoeff(&loudest);
+    needless[t] = (out > 0 && microphones - out < 2) ||
+                  (findings.roles[loudest] == Role::kIsolated && !aside_[t][loudest]);
   }
   return needless;
 }
@@ -194,8 +213,8 @@ void Survey::find_talkers(Findings& findings) {
   Count count{
       options_.talkers ? options_.talkers->count : 0, {}, std::max(1, kMaxSources - isolated)};
   if (options_.n_sources) count.wanted = std::max(1, *options_.n_sources - isolated);
-  Cast cast = detail::find_talkers(listener_->sightings(), needless_moments(findings), count,
-                                   moment_samples_);
+  const std::vector<bool> needless = needless_moments(findings);
+  Cast cast = detail::find_talkers(listener_->sightings(), needless, count, moment_samples_);
   findings.scene = std::move(cast.scene);
   findings.past_the_limit = cast.past_the_limit && options_.turns.empty();
   if (!options_.turns.empty()) {
@@ -214,15 +233,34 @@ void Survey::find_talkers(Findings& findings) {
             .eval();
   }
   findings.solo_energies = solo_energies(findings);
-  if (microphones.empty()) return;
+  if (!microphones.empty()) hear_own_tracks(findings, needless);
+}
+
+// Hosts' tracks tell more of who speaks than their moments do.
+void Survey::hear_own_tracks(Findings& findings, const std::vector<bool>& needless) const {
   constexpr float kHeardInOwnTrack = 0.6f;
-  Eigen::ArrayXXf& presence = findings.scene.presence;
+  Scene& scene = findings.scene;
+  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
+  const SourceLevels energies =
+      findings.solo_energies(Eigen::seqN(0, scene.talkers()), microphones);
+  for (const int m : own_tracks(energies)) scene.tracks.push_back(m < 0 ? m : microphones[m]);
   const Eigen::ArrayXXf heard =
-      heard_in_own_tracks(findings.solo_energies(Eigen::seqN(0, presence.cols()), microphones),
-                          findings.powers(microphones, Eigen::seqN(0, presence.rows())),
+      heard_in_own_tracks(energies, findings.powers(microphones, Eigen::seqN(0, scene.moments())),
                           findings.pause_powers(microphones));
-  // Only under a voice, or a knock on the desk would count.
-  presence = presence.max(heard.colwise() * (kHeardInOwnTrack * presence.rowwise().sum()).eval());
+  for (std::int64_t t = 0; t < scene.moments(); ++t) {
+    // Only under a voice, or where nobody listened, or a knock on the desk would count.
+    const float voice = needless[t] ? 1 : scene.presence.row(t).sum();
+    for (int talker = 0; talker < scene.talkers(); ++talker) {
+      float& presence = scene.presence(t, talker);
+      const int track = scene.track_of(talker);
+      if (heard(t, talker) > 0) {
+        presence =
+            std::max(presence, kHeardInOwnTrack * (track >= 0 && aside_[t][track] ? 1 : voice));
+      } else if (track >= 0 && (heard.row(t) > 0).any()) {
+        presence = 0;  // it was another host's bleed
+      }
+    }
+  }
 }
 
 Talkers Survey::remember(const Eigen::ArrayXXf& powers) const {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bitset>
+
+#include "input/feeds.hpp"
 #include "offline/listener.hpp"
 #include "scene/scene.hpp"
 
@@ -26,7 +29,7 @@ class Survey {
  public:
   Survey(int sample_rate, std::vector<Role> roles, const Options& options);
 
-  void add(const Recording& batch, Workers& workers);
+  void add(const Recording& batch, const Feeds& feeds, Workers& workers);
   // All but the talkers.
   Findings conclude() const;
   // For those roles.
@@ -38,6 +41,8 @@ class Survey {
   Eigen::ArrayXXf measure_moments(const Recording& batch, Workers& workers) const;
   void set_levels(const Recording& batch, const Eigen::ArrayXd& now);
   std::vector<int> choose_channels(const Recording& first_batch) const;
+  std::vector<int> set_aside(const Recording& batch, const Feeds& feeds) const;
+  void hear_own_tracks(Findings& findings, const std::vector<bool>& needless) const;
   std::vector<bool> needless_moments(const Findings& findings) const;
   std::vector<Role> agree_on_roles() const;
   Eigen::Map<const Eigen::ArrayXXf> powers() const;
@@ -48,8 +53,9 @@ class Survey {
   bool automatic_;
   Findings so_far_;
   std::optional<Listener> listener_;
-  Eigen::ArrayXXi votes_;      // (channels x roles), by batches
-  std::vector<float> powers_;  // [moment][channel], against the levels
+  std::vector<std::bitset<kMaxChannels>> aside_;  // by moment: channels that it was not given
+  Eigen::ArrayXXi votes_;                         // (channels x roles), by batches
+  std::vector<float> powers_;                     // [moment][channel], against the levels
 };
 
 }  // namespace mbica::detail

@@ -11,6 +11,7 @@ namespace {
 constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
+constexpr double kHostDb = 8;  // of a track of their own, over every other
 
 template <class Ratios>
 auto decibels(const Ratios& ratios) {
@@ -52,7 +53,7 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 }
 
 Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
-  constexpr double kIsolatedDb = 15;  // more than a pair of cardioids or scattered microphones give
+  constexpr double kIsolatedDb = 12;  // more than a pair of cardioids or scattered microphones give
   const SourceLevels advantages = advantages_db(energies);
   std::vector<int> tracks(energies.rows());
   std::set<int> hosts;
@@ -71,9 +72,21 @@ Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
   return people.leftCols(count);
 }
 
+std::vector<int> own_tracks(const SourceLevels& energies) {
+  const SourceLevels advantages = advantages_db(energies);
+  std::vector<int> best(energies.rows()), tracks;
+  for (int n = 0; n < energies.rows(); ++n) advantages.row(n).maxCoeff(&best[n]);
+  for (int n = 0; n < energies.rows(); ++n) {
+    const bool own = (advantages.row(n) > advantages(n, best[n]) - kHostDb).count() == 1 &&
+                     std::count(best.begin(), best.end(), best[n]) == 1;
+    tracks.push_back(own ? best[n] : -1);
+  }
+  return tracks;
+}
+
 Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
                                     const Eigen::ArrayXd& pauses) {
-  constexpr double kHostDb = 8, kOverBleed = 6, kOverPauses = 30;
+  constexpr double kOverBleed = 6, kOverPauses = 30;
   const SourceLevels advantages = advantages_db(energies);
   const auto talkers = static_cast<int>(energies.rows());
   Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(powers.cols(), talkers);

@@ -32,6 +32,9 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 // many talkers were heard in it. Otherwise everybody is themselves.
 Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
 
+// By talker: the microphone that hears them, and nobody else, far better than any other, or -1.
+std::vector<int> own_tracks(const SourceLevels& energies);
+
 // (moments x talkers): where a host's own track is far louder than the others' bleed explains. That
 // shows a short answer under somebody else, which has no moment of its own.
 // powers: (microphones x moments). pauses: each microphone's power in those.

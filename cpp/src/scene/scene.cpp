@@ -27,7 +27,7 @@ Scene Scene::part(std::int64_t first, std::int64_t last) const {
                      count = ceil_div<std::int64_t>(last - first, moment_samples),
                      known = std::min(count, moments() - start);
   Scene found{moment_samples, Eigen::ArrayXXf::Zero(count, talkers()), Eigen::ArrayXf::Zero(count),
-              stillness};
+              stillness, tracks};
   found.presence.topRows(known) = presence.middleRows(start, known);
   found.crowding.head(known) = crowding.segment(start, known);
   return found;
@@ -43,7 +43,10 @@ std::vector<int> Scene::speaking() const {
 }
 
 Scene Scene::of(const std::vector<int>& chosen_talkers) const {
-  return {moment_samples, presence(Eigen::seqN(0, moments()), chosen_talkers), crowding, stillness};
+  Scene found{moment_samples, presence(Eigen::seqN(0, moments()), chosen_talkers), crowding,
+              stillness};
+  for (const int talker : chosen_talkers) found.tracks.push_back(track_of(talker));
+  return found;
 }
 
 void Scene::append(const Scene& later) {

@@ -14,10 +14,12 @@ struct Scene {
   // By moment: how much of its presence has most of the talkers at once.
   Eigen::ArrayXf crowding;
 
-  float stillness = 0;  // how surely the talkers hold quite still
+  float stillness = 0;        // how surely the talkers hold quite still
+  std::vector<int> tracks{};  // by talker, once known: the channel that is theirs alone, or -1
 
   int talkers() const { return static_cast<int>(presence.cols()); }
   std::int64_t moments() const { return presence.rows(); }
+  int track_of(int talker) const { return tracks.empty() ? -1 : tracks[talker]; }
   // The share of their speech in which they speak at once.
   float crowded_share() const;
   // Whether to separate them by when they speak. Otherwise one fixed filter does better.
