@@ -118,6 +118,27 @@ def test_an_echo_that_comes_and_goes_is_no_gap():
     assert not any("lacks" in note for note in synchronise(*pair)[1])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_change_of_host_is_no_gap_though_their_paths_lie_far_apart(seed):
+    first, second = babble(2, 40, seed).astype(np.float32)
+    first[25 * RATE :], second[: 25 * RATE] = 0, 0
+    echoes = np.random.default_rng(seed).normal(0, 0.004, (2, 2000))
+    echoes[:, 30 * RATE // 1000] = 0.07
+    bleed = oaconvolve([first, second], echoes, axes=1)[:, : len(first)]
+    assert not any("lacks" in n for n in synchronise(first + bleed[1], (second + bleed[0])[:-9])[1])
+
+
+def test_a_gap_in_a_long_pause_is_placed_by_the_room_tone():
+    speech = take_turns(babble(2, 70), 4)[0]
+    speech[:, 20 * RATE : 50 * RATE] = 0
+    rng = np.random.default_rng(0)
+    fan = oaconvolve(rng.normal(size=(1, 70 * RATE)), rng.normal(0, 2e-5, (2, 800)), axes=1)
+    first, second = mix(speech, hosts(2), snr_db=45).mixture.T + fan[:, : 70 * RATE]
+    [note] = synchronise(first, without(second, (31, 0.3)))[1]
+    [(at_s, lost_s)] = gaps_in(note)
+    assert abs(at_s - 31) < 0.5 and abs(lost_s - 0.3) < 1e-3
+
+
 def test_a_drift_past_that_of_clocks_is_named(tracks):
     joined, [note] = synchronise(tracks[0], soxr.resample(tracks[1], RATE, RATE * 1.001))
     assert joined.drifts_ppm[1] == pytest.approx(1000, abs=1) and "drifts by +1000 ppm" in note

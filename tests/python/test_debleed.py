@@ -85,6 +85,15 @@ def test_a_host_who_only_speaks_under_a_jingle_gets_an_output():
         assert relative_error(result.sources[n], images[n, :, n]) < 0.1
 
 
+def test_a_host_whose_first_word_falls_under_another_leaves_that_other_their_voice():
+    speech, word = take_turns(voices(3, 90), 4)[0], slice(RATE, 2 * RATE)
+    speech[2, : 60 * RATE] = 0
+    speech[2, word] = voices(3, 90)[2, 40 * RATE : 41 * RATE]
+    scene = mix(speech, hosts(3, bleed=0.02), snr_db=45)
+    first = mbica.separate(scene.mixture, RATE).sources[0]
+    assert relative_error(first[word], scene.images[0, word, 0]) < 0.25
+
+
 def test_a_closed_gate_gets_no_room_tone():
     tracks = episode("gate")[0]
     closed = maximum_filter1d(abs(tracks[:, 1]), RATE // 4) == 0

@@ -84,7 +84,8 @@ void FullRank::fit_guided(DirectionMixture& mixture) {
   std::vector<int> tracks;
   for (int k = 0; k < guide_.talkers(); ++k)
     tracks.push_back(coverage_.place_of(guide_.track_of(k)));
-  own_tracks_ = OwnTracks(*frames_, tracks, sure, (possible > kSpeaking).cast<float>());
+  own_tracks_ =
+      OwnTracks(*frames_, tracks, guide_.leaks, sure, (possible > kSpeaking).cast<float>());
   mixture.fit_guided(sure, possible, own_tracks_);
   const Eigen::ArrayXf talk = by_frame(guide_.presence.max(nearby / 2)).rowwise().sum();
   most_swells_ = kMostSwell / (talk.square() + 1e-4f).min(1.0f);

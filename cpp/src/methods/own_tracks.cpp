@@ -4,6 +4,8 @@
 #include <limits>
 #include <optional>
 
+#include "base/quantile.hpp"
+
 namespace mbica::detail {
 namespace {
 
@@ -24,12 +26,6 @@ Eigen::ArrayXXf band_powers(const BandedFrames& frames, int channel) {
       powers(band, t) = frames.power(band, t, channel).sum();
   }
   return powers;
-}
-
-float quantile(std::vector<float> values, float share) {
-  const auto nth = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
 }
 
 // By band, the power in the quietest frames.
@@ -64,7 +60,8 @@ std::optional<float> measure_leak(const Track& own, const Track& other,
 }  // namespace
 
 OwnTracks::OwnTracks(const BandedFrames& frames, std::vector<int> tracks,
-                     const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& speaking)
+                     const Eigen::ArrayXXf& leaks, const Eigen::ArrayXXf& sure,
+                     const Eigen::ArrayXXf& speaking)
     : channels_(frames.channels()), bins_(frames.bins()), tracks_(std::move(tracks)) {
   const auto sources = static_cast<int>(tracks_.size());
   std::vector<int> hosts;
@@ -89,8 +86,10 @@ OwnTracks::OwnTracks(const BandedFrames& frames, std::vector<int> tracks,
       // Sound takes much the same way back.
       const float back = measure_leak(heard[host], heard[other], sure.col(host)).value_or(1),
                   guess = std::sqrt(std::min(back, kUsualLeak) * kUsualLeak);
+      // In these frames the other may never speak alone.
       bleed += heard[other].powers *
-               measure_leak(heard[other], heard[host], sure.col(other)).value_or(guess);
+               std::min(leaks(other, host),
+                        measure_leak(heard[other], heard[host], sure.col(other)).value_or(guess));
     }
     bleed.rightCols(bleed.cols() - 1) += (kLingering * bleed.leftCols(bleed.cols() - 1)).eval();
     most_foreign_[host] =

@@ -10,9 +10,10 @@ class OwnTracks {
  public:
   OwnTracks() = default;
   // tracks: each source's own channel of the frames, or a negative number.
+  // leaks: as the scene has them.
   // sure: (frames x sources), how surely each leads. speaking: whether each may be heard at all.
-  OwnTracks(const BandedFrames& frames, std::vector<int> tracks, const Eigen::ArrayXXf& sure,
-            const Eigen::ArrayXXf& speaking);
+  OwnTracks(const BandedFrames& frames, std::vector<int> tracks, const Eigen::ArrayXXf& leaks,
+            const Eigen::ArrayXXf& sure, const Eigen::ArrayXXf& speaking);
 
   // How surely no host but this source speaks in a band of a frame.
   float solitude(int source, int band, int frame) const;

@@ -18,6 +18,22 @@ constexpr double kUsualSeconds = 24;
 constexpr double kExcerptShare = 0.4;  // of the memory
 constexpr int kContextBlocks = 2;      // to each side, so that no frame near a seam lacks sound
 
+// Those of the whole recording, at the levels of a segment's rows.
+Eigen::ArrayXXf leaks_between(const std::vector<int>& talkers, const Findings& findings,
+                              const Recording& rows) {
+  const auto heard = [&](int talker, int host) {
+    const int track = findings.scene.track_of(host);
+    if (track < 0) return 0.0;
+    return findings.solo_energies(talker, track) *
+           std::pow(findings.levels[track] / rows.levels[track], 2);
+  };
+  return Eigen::ArrayXXf::NullaryExpr(
+      talkers.size(), talkers.size(), [&](Eigen::Index a, Eigen::Index b) {
+        return static_cast<float>(heard(talkers[a], talkers[b]) /
+                                  (heard(talkers[a], talkers[a]) + 1e-30));
+      });
+}
+
 }  // namespace
 
 std::int64_t longest_segment(int sample_rate, int channels, int sources) {
@@ -99,6 +115,7 @@ void Segmenter::prepare(Segment& segment, Scene scene) const {
     scene = scene.of(segment.talkers);
     options.n_sources = scene.talkers();
   }
+  scene.leaks = leaks_between(segment.talkers, findings_, segment.separation->recording());
   segment.separation->prepare(sample_rate_, options, std::move(scene));
 }
 

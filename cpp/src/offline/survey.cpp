@@ -1,5 +1,6 @@
 #include "offline/survey.hpp"
 
+#include "base/quantile.hpp"
 #include "base/refusals.hpp"
 #include "offline/requests.hpp"
 #include "scene/follower.hpp"
@@ -14,9 +15,8 @@ namespace {
 constexpr int kRoles = static_cast<int>(Role::kIsolated) + 1;
 // Chance, or a copy that starts late, may make a channel share sound in a batch or two.
 constexpr int kBatchesPerSharing = 10;
-constexpr double kQuietShare = 0.03;      // of the moments, which show the noise
-constexpr float kDigitalSilence = 1e-9f;  // against the channel's level
-constexpr float kLastResort = 1e-6f;      // a weight that counts only where there is nothing else
+constexpr double kQuietShare = 0.03;  // of the moments, which show the noise
+constexpr float kLastResort = 1e-6f;  // a weight that counts only where there is nothing else
 
 bool is_heard(Role role) { return role == Role::kMicrophone || role == Role::kIsolated; }
 
@@ -28,10 +28,7 @@ Eigen::ArrayXd find_pause_powers(const Eigen::Ref<const Eigen::ArrayXXf>& powers
     for (const float power : powers.row(c)) {
       if (power > kDigitalSilence) heard.push_back(power);
     }
-    if (heard.empty()) continue;
-    const auto quiet = heard.begin() + static_cast<std::ptrdiff_t>(kQuietShare * heard.size());
-    std::nth_element(heard.begin(), quiet, heard.end());
-    found[c] = *quiet;
+    if (!heard.empty()) found[c] = quantile(std::move(heard), kQuietShare);
   }
   return found;
 }
@@ -175,7 +172,7 @@ Eigen::ArrayXXd Survey::solo_energies(const Findings& findings) const {
                        end = std::min<std::int64_t>(outage.end * kBlockMoments, weights.rows());
     weights.middleRows(first, end - first) *= kLastResort;
   }
-  return (powers().matrix() * weights.matrix()).transpose().cast<double>();
+  return without_overlaps(powers(), weights);
 }
 
 Findings Survey::conclude() const {

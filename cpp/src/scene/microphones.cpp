@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/assignment.hpp"
+#include "base/quantile.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -70,6 +71,28 @@ Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
     people(n, person) = 1;
   }
   return people.leftCols(count);
+}
+
+SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
+                              const Eigen::ArrayXXf& weights) {
+  constexpr double kOverMedian = 4;
+  SourceLevels energies = (powers.matrix() * weights.matrix()).transpose().cast<double>();
+  for (int n = 0; n < energies.rows(); ++n) {
+    int loudest;
+    const double most = energies.row(n).maxCoeff(&loudest);
+    for (int c = 0; c < energies.cols(); ++c) {
+      std::vector<float> ratios;
+      for (Eigen::Index t = 0; t < powers.cols(); ++t) {
+        if (weights(t, n) > 0.5f && powers(c, t) > kDigitalSilence &&
+            powers(loudest, t) > kDigitalSilence)
+          ratios.push_back(powers(c, t) / powers(loudest, t));
+      }
+      if (!ratios.empty())
+        energies(n, c) =
+            std::min(energies(n, c), kOverMedian * quantile(std::move(ratios), 0.5) * most);
+    }
+  }
+  return energies;
 }
 
 std::vector<int> own_tracks(const SourceLevels& energies) {

@@ -7,6 +7,8 @@
 
 namespace mbica::detail {
 
+constexpr float kDigitalSilence = 1e-9f;  // a power, against the channel's level
+
 // (sources x microphones), and never on the heap.
 using SourceLevels =
     Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMaxSources, kMaxChannels>;
@@ -31,6 +33,12 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 // (talkers x people). Where hosts have well isolated tracks, each track has one person, however
 // many talkers were heard in it. Otherwise everybody is themselves.
 Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
+
+// (talkers x channels). Where a channel's level against a talker's loudest is mostly far below its
+// mean, the rest is another who spoke along with them.
+// powers: (channels x moments). weights: (moments x talkers), 1 where a moment is surely theirs.
+SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
+                              const Eigen::ArrayXXf& weights);
 
 // By talker: the microphone that hears them, and nobody else, far better than any other, or -1.
 std::vector<int> own_tracks(const SourceLevels& energies);

@@ -17,6 +17,9 @@ struct Scene {
   float stillness = 0;        // how surely the talkers hold quite still
   std::vector<int> tracks{};  // by talker, once known: the channel that is theirs alone, or -1
 
+  // (talkers x talkers), for a segment: the power of one in another's track, against their own.
+  Eigen::ArrayXXf leaks{};
+
   int talkers() const { return static_cast<int>(presence.cols()); }
   std::int64_t moments() const { return presence.rows(); }
   int track_of(int talker) const { return tracks.empty() ? -1 : tracks[talker]; }

@@ -49,7 +49,7 @@ def _best_fits(pair: Pair, clock: Clock, candidate: Candidate) -> list[Clock]:
         return [clock]
     clocks = [clock, *(clock.moved(rival - candidate.offset_s) for rival in candidate.rivals_s)]
     overlaps = [pair.overlap(one) for one in clocks]
-    fitted_s = np.array([sum(b - a for a, b in pair.fitting_windows(o)) for o in overlaps])
+    fitted_s = np.array([sum(b - a for (a, b), _ in pair.fitting_windows(o)) for o in overlaps])
     shares = fitted_s / np.maximum([overlap.seconds for overlap in overlaps], 1e-9)
     best, *others = sorted(
         range(len(clocks)), key=lambda n: (-round(fitted_s[n]), abs(clocks[n].offset_s))

@@ -4,19 +4,23 @@ After a gap, the old offset never fits again. So only what lies before the first
 and after the last is searched anew. A talker's longer path, or a call's echo, comes and goes.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from .phases import NEAR_S, Phases, lag_s
+from .inputs import Spectra
+from .phases import HALF_FRAME_S, Phases, lag_s
 from .sketches import RATE, Floats, Sketch, Span, find_candidates
 from .timebase import SHORTEST_GAP_S, Clock, Gap
 
 _WINDOW_S = 3.0
 _LEAST_AGREEMENT, _SURE_AGREEMENT = 30, 100  # against about 6 by chance
-_COMPARED_S = 32  # on each side of a gap, to measure it
-_FRAME, _HOP, _FRAMES_AT_ONCE = 1024, 256, 512
+_COMPARED_S = 64  # on each side of a gap, to measure it
+# Two hosts' strongest paths may lie this far apart, so a smaller step needs the same on both sides.
+_WIDEST_PATHS_S, _SAME_PATHS = 0.08, 0.3
+_HOP, _FRAMES_AT_ONCE = 256, 512
 
 
 @dataclass(frozen=True)
@@ -49,19 +53,33 @@ class Pair:
         last_s = min(self.reference.seconds, clock.reference_time(self.track.seconds))
         return Stretch(clock, max(0.0, clock.offset_s), last_s)
 
-    def fitting_windows(self, stretch: Stretch) -> dict[Span, float]:
-        """Those in which the sound bears out its clock, and how clearly."""
+    def fitting_windows(self, stretch: Stretch, step: int = 1) -> Iterator[tuple[Span, float]]:
+        """Those in which the sound bears out its clock, and how clearly. Backwards with -1."""
         count = max(0, round(stretch.seconds / _WINDOW_S))
-        windows = pairwise(np.linspace(stretch.first_s, stretch.last_s, count + 1).tolist())
-        agreements = {span: self.phases(stretch.clock, span).agreement() for span in windows}
-        return {span: value for span, value in agreements.items() if value > _LEAST_AGREEMENT}
+        edges_s = np.linspace(stretch.first_s, stretch.last_s, count + 1).tolist()
+        for span in [*pairwise(edges_s)][::step]:
+            if (agreement := self.phases(stretch.clock, span).agreement()) > _LEAST_AGREEMENT:
+                yield span, agreement
 
     def fitting_part(self, stretch: Stretch) -> Stretch | None:
-        """From the first such window to the last. A weak one that stands alone may be an echo."""
-        windows = self.fitting_windows(stretch)
-        sure = [span for span, value in windows.items() if value > _SURE_AGREEMENT]
-        sure += [(a[0], b[1]) for a, b in pairwise(windows) if a[1] == b[0]]
-        return Stretch(stretch.clock, min(sure)[0], max(s[1] for s in sure)) if sure else None
+        """From the first such window to the last."""
+        if not (first := _first_sure(self.fitting_windows(stretch))):
+            return None
+        return Stretch(
+            stretch.clock, min(first), max(_first_sure(self.fitting_windows(stretch, -1)))
+        )
+
+
+def _first_sure(windows: Iterator[tuple[Span, float]]) -> tuple[float, ...]:
+    """Its edges, or none. A weak one that stands alone may be an echo."""
+    last: tuple[float, ...] = ()
+    for span, agreement in windows:
+        if set(span) & set(last):
+            return last + span
+        if agreement > _SURE_AGREEMENT:
+            return span
+        last = span
+    return ()
 
 
 def find_stretches(pair: Pair, clock: Clock) -> list[Stretch]:
@@ -83,10 +101,17 @@ def join_stretches(pair: Pair, stretches: list[Stretch]) -> Clock:
     gaps, before = [], stretches[0]
     for after in stretches[1:]:
         earlier = pair.phases(before.clock, before.around(before.last_s, _COMPARED_S))
-        later = pair.phases(after.clock, after.around(after.first_s, _COMPARED_S))
-        after = replace(after, clock=after.clock.moved(-lag_s(earlier, later)))
-        if abs(lost_s := after.clock.offset_s - before.clock.offset_s) >= SHORTEST_GAP_S:
-            gaps.append(Gap(before.clock.own_time(_change_s(pair, before, after)), lost_s))
+        span_s = after.around(after.first_s, _COMPARED_S)
+        lag = lag_s(earlier, pair.phases(after.clock, span_s), HALF_FRAME_S)
+        after = replace(after, clock=after.clock.moved(-lag))
+        paths = earlier.signature(), pair.phases(after.clock, span_s).signature()
+        lost_s = after.clock.offset_s - before.clock.offset_s
+        likeness = np.vdot(*paths).real / np.prod(np.linalg.norm(paths, axis=1))
+        if abs(lost_s) < (SHORTEST_GAP_S if likeness > _SAME_PATHS else _WIDEST_PATHS_S):
+            before = replace(before, last_s=after.last_s)
+            continue
+        change_s = _change_s(pair, before, after, paths[0] + paths[1])
+        gaps.append(Gap(before.clock.own_time(change_s), lost_s))
         before = after
     return replace(stretches[0].clock, gaps=tuple(gaps))
 
@@ -127,22 +152,20 @@ def _is_a_path(pair: Pair, clock: Clock, stretch: Stretch) -> bool:
     return pair.fitting_part(inner) is not None
 
 
-def _change_s(pair: Pair, before: Stretch, after: Stretch) -> float:
-    """The moment of the reference up to which the first clock fits best."""
+def _change_s(pair: Pair, before: Stretch, after: Stretch, signature: Spectra) -> float:
+    """The moment of the reference up to which the first clock fits best. Room tone shows it too."""
     lost_s = max(0.0, after.clock.offset_s - before.clock.offset_s)
     first_s = before.last_s - _WINDOW_S
-    times_s = np.arange(first_s, max(first_s, after.first_s - lost_s) + _WINDOW_S, _HOP / RATE)
-    leads = [
-        _fit(pair, before.clock, some_s) - _fit(pair, after.clock, some_s + lost_s)
-        for some_s in np.array_split(times_s, 1 + len(times_s) // _FRAMES_AT_ONCE)
-    ]
-    return float(times_s[np.cumsum(np.concatenate(leads)).argmax()] + (_FRAME + _HOP) / 2 / RATE)
+    last_s, step_s = max(first_s, after.first_s - lost_s) + _WINDOW_S, _HOP / RATE
 
+    def matches(clock: Clock, start_s: float) -> Floats:
+        span_s = start_s, start_s + (_FRAMES_AT_ONCE + 0.5) * step_s
+        return Phases(pair.reference, pair.track, clock, span_s, _HOP).matches(signature)
 
-def _fit(pair: Pair, clock: Clock, starts_s: Floats) -> Floats:
-    """For each frame, how sharply the tracks agree at some delay near the clock's."""
-    cross = pair.track.spectra(clock.own_time(starts_s), _FRAME)
-    cross = cross * pair.reference.spectra(starts_s, _FRAME).conj()
-    by_delay = np.fft.irfft(cross / (np.abs(cross) + 1e-30))
-    reach = round(NEAR_S * RATE)
-    return np.asarray(np.abs(by_delay[:, np.arange(-reach, reach + 1)]).max(axis=1), float)
+    leads = np.concatenate(
+        [
+            matches(before.clock, start_s) - matches(after.clock, start_s + lost_s)
+            for start_s in np.arange(first_s, last_s, _FRAMES_AT_ONCE * step_s)
+        ]
+    )
+    return float(first_s + (np.cumsum(leads).argmax() + 0.5) * step_s + HALF_FRAME_S)

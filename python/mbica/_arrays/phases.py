@@ -12,12 +12,13 @@ from .sketches import RATE, Floats, Sketch, Span
 from .timebase import Clock
 
 LARGEST_DRIFT = 1200e-6  # past the 1001 ppm of video's pull-down
-NEAR_S = 0.02  # how far a talker's delay may lie from the clock's
+_NEAR_S = 0.02  # how far a talker's delay may lie from the clock's
 
 _FRAME = 2048
+HALF_FRAME_S = _FRAME / RATE / 2
 _BINS = slice(40, 900)
 _HZ = np.arange(_BINS.start, _BINS.stop) * RATE / _FRAME
-_HARMONICS = (1, 2, 4, 8)  # of the phase: higher ones tell apart bunches that lie closer
+_HARMONICS = 4  # the phase, doubled again and again, tells apart bunches that lie ever closer
 _LONGEST_PATH_S = 0.04  # between microphones
 _FINE_STEPS = 16  # in a sample
 
@@ -25,29 +26,37 @@ _FINE_STEPS = 16  # in a sample
 class Phases:
     """The turn from a reference to a track under some clock, in a group of frames."""
 
-    def __init__(self, reference: Sketch, track: Sketch, clock: Clock, span_s: Span) -> None:
+    def __init__(
+        self, reference: Sketch, track: Sketch, clock: Clock, span_s: Span, hop: int = _FRAME
+    ) -> None:
         first_s, last_s = span_s
-        frames = max(2, int((last_s - first_s) * RATE / _FRAME))
-        times_s = (round(first_s * RATE) + _FRAME * np.arange(frames)) / RATE
-        half_s = _FRAME / RATE / 2
-        own_s = clock.own_time(times_s + half_s) - half_s
+        frames = max(2, int((last_s - first_s) * RATE / hop))
+        times_s = (round(first_s * RATE) + hop * np.arange(frames)) / RATE
+        own_s = clock.own_time(times_s + HALF_FRAME_S) - HALF_FRAME_S
         cross = (
             track.spectra(own_s, _FRAME)[:, _BINS]
             * reference.spectra(times_s, _FRAME)[:, _BINS].conj()
         )
-        size = np.abs(cross) + 1e-30
+        size = np.abs(cross)
         self.centre_s = float(times_s.mean())
         self.times_s = times_s - times_s.mean()
-        self.weights = size / (size + np.median(size, axis=0))  # weak points are mostly noise
-        fraction_s = own_s - np.round(own_s * RATE) / RATE
-        self.phases = (np.angle(cross) + 2 * np.pi * np.outer(fraction_s, _HZ)).astype(np.float32)
-        self.weights[size <= 1e-30] = 0
+        middle = np.sort(size.T)[:, frames // 2]
+        self.weights = size / (size + middle + 1e-30)  # weak points are mostly noise
+        fractions_s = own_s - np.round(own_s * RATE) / RATE
+        self._units = _advanced(cross * (1 / (size + 1e-30)), fractions_s)
 
-    def turns(self, drift: float = 0, harmonic: int = 1) -> Spectra:
-        phases = self.phases - np.outer(2 * np.pi * drift * -self.times_s, _HZ).astype(np.float32)
-        return np.asarray(
-            self.weights * (np.cos(harmonic * phases) + 1j * np.sin(harmonic * phases))
-        )
+    def turns(self) -> Spectra:
+        """(frames, bins)"""
+        return np.asarray(self.weights * self._units)
+
+    def signature(self) -> Spectra:
+        """(bins,): the paths of all who sound in these frames, and of the room's noise."""
+        return np.asarray(self.turns().sum(axis=0))
+
+    def matches(self, signature: Spectra) -> Floats:
+        """For each frame, how well it fits, against a spread of about 1 by chance."""
+        products = self.turns() * signature.conj()
+        return np.asarray(products.real.sum(axis=1) / (np.linalg.norm(products, axis=1) + 1e-30))
 
     def scan(self) -> tuple[float, float]:
         """The best coherence over all drifts, against 1 by chance, and the drift that has it."""
@@ -61,15 +70,17 @@ class Phases:
 
     def agreement(self) -> float:
         """The power at the best delay, against 1 by chance, or 0 if that is not the clock's."""
-        strength = np.abs(_by_delay(self.turns().sum(axis=0), _FRAME)) ** 2
-        near = abs(_delays_s(_FRAME)[strength.argmax()]) < NEAR_S
+        strength = np.abs(_by_delay(self.signature(), _FRAME)) ** 2
+        near = abs(_delays_s(_FRAME)[strength.argmax()]) < _NEAR_S
         return float(near * strength.max() / (np.sum(self.weights**2) + 1e-30))
 
     def bunching(self, drift: float) -> Floats:
         """For each bin."""
-        return np.asarray(
-            sum(np.abs(self.turns(drift, h).sum(axis=0)) ** 2 for h in _HARMONICS), float
-        )
+        units, found = _advanced(self._units, drift * self.times_s), np.zeros(len(_HZ))
+        for _ in range(_HARMONICS):
+            found += np.abs((self.weights * units).sum(axis=0)) ** 2
+            units = units * units
+        return found
 
 
 def best_drift(groups: list[Phases]) -> float:
@@ -92,7 +103,7 @@ def best_drift(groups: list[Phases]) -> float:
 def middle_delay_s(groups: list[Phases]) -> float:
     """Each talker reaches the two microphones with a delay of their own. This lies among those."""
     strength = np.sum(
-        [np.abs(_by_delay(group.turns().sum(axis=0), _FRAME)) ** 2 for group in groups], axis=0
+        [np.abs(_by_delay(group.signature(), _FRAME)) ** 2 for group in groups], axis=0
     )
     delays_s = _delays_s(_FRAME)
     near = np.abs(delays_s - delays_s[strength.argmax()]) < _LONGEST_PATH_S
@@ -100,12 +111,22 @@ def middle_delay_s(groups: list[Phases]) -> float:
     return float(np.sum(weights * delays_s) / (weights.sum() + 1e-30))
 
 
-def lag_s(earlier: Phases, later: Phases) -> float:
+def lag_s(earlier: Phases, later: Phases, reach_s: float = _LONGEST_PATH_S) -> float:
     """How much the delays of the sources that both groups hold have grown."""
-    change = later.turns().sum(axis=0) * earlier.turns().sum(axis=0).conj()
+    change = later.signature() * earlier.signature().conj()
     delays_s = _delays_s(_FINE_STEPS * _FRAME)
-    near = np.abs(delays_s) < _LONGEST_PATH_S
+    near = np.abs(delays_s) < reach_s
     return float(delays_s[near][_by_delay(change, len(delays_s)).real[near].argmax()])
+
+
+def _advanced(turns: Spectra, by_s: Floats) -> Spectra:
+    """(frames, bins), each frame by its own time."""
+    if not by_s.any():
+        return turns
+    angles = np.outer((2 * np.pi * by_s).astype(np.float32), _HZ.astype(np.float32))
+    rotations = np.empty_like(turns)
+    rotations.real, rotations.imag = np.cos(angles), np.sin(angles)
+    return turns * rotations
 
 
 def _by_delay(turns: Spectra, size: int) -> Spectra:

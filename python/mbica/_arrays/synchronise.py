@@ -21,7 +21,6 @@ from .timebase import Clock, unpaused
 # Sound itself takes this long to reach a far microphone. Tracks of exactly one length and rate are
 # likely from one recorder, where even a call's echo may be late.
 _IN_STEP_S, _TWINS_IN_STEP_S = 0.03, 0.32
-_TWINS_LEAST_GAP_S = 0.05
 _CLEARLY_QUIETER = 1.6  # 2 dB
 _LARGEST_CLOCK_DRIFT = 250e-6
 _MOST_REFERENCES = 3
@@ -112,9 +111,6 @@ def _place(sketches: list[Sketch], rates: Sequence[int], first: int) -> dict[int
                 near = abs(found.offset_s) < (_TWINS_IN_STEP_S if twins else _IN_STEP_S)
                 if near and not found.drift:
                     found = replace(found, offset_s=0.0, rival_offset_s=None)
-                if near and twins:  # an echo can pass for so short a gap
-                    gaps = [gap for gap in found.gaps if abs(gap.lost_s) > _TWINS_LEAST_GAP_S]
-                    found = replace(found, gaps=tuple(gaps))
                 clocks[n] = found.after(clocks[anchor])
                 anchors.append(n)
     return clocks
