@@ -58,6 +58,7 @@ void bind_stage(py::module_& module) {
       .def_readonly("window", &Pass::window)
       .def_readonly("length", &Pass::length)
       .def_readonly("hop", &Pass::hop)
+      .def_readonly("wanted_from", &Pass::wanted_from)
       .def_property_readonly("observed", [](const Pass& pass) {
         return Dense<std::int64_t>(pass.observed.size(), pass.observed.data());
       });

@@ -127,6 +127,7 @@ class Pass:
     window: Window
     length: int
     hop: int
+    wanted_from: int
     observed: _Starts
 
 class Separation:

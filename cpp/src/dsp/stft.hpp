@@ -19,7 +19,9 @@ class Stft {
   void visit(const Starts& starts, const Visitor& visitor);
 
   // Analyses all frames, filters them, and overlap-adds them into the first `outputs` rows.
-  void filter(const Filter& frame_filter, int outputs, Rows<float>& rows);
+  // Frames that end by sample `wanted_from` are passed over.
+  void filter(const Filter& frame_filter, int outputs, Rows<float>& rows,
+              std::int64_t wanted_from = 0);
 
  private:
   Frame analyse(std::int64_t start, int worker);

@@ -13,7 +13,8 @@ constexpr double kPathSeconds = 0.64;  // the delay and the room's echoes
 constexpr double kLeastDelaySeconds = 0.025, kMostDelaySeconds = 0.32;
 constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an array's lie above
 constexpr float kLeastPeak = 12;     // against what chance gives a correlation
-constexpr float kMostLeft = 0.1f;    // of the power, where a path is cancelled
+constexpr float kOverSooner = 3;
+constexpr float kMostLeft = 0.1f;  // of the power, where a path is cancelled
 constexpr int kStepsInPath = 10, kRounds = 12;
 constexpr int kFirstStretches = 2, kStretchesApart = 8;
 constexpr double kLouder = 2;
@@ -149,8 +150,11 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
       }
       const Eigen::ArrayXf correlation = blocks->taps_of(sum).abs();
       Eigen::Index delay;
-      const float peak = correlation.maxCoeff(&delay);
-      if (kLeastDelaySeconds * sample_rate_ < delay && delay < kMostDelaySeconds * sample_rate_ &&
+      // A host in the room is heard sooner too, however strong their echo.
+      const float peak = correlation.maxCoeff(&delay),
+                  sooner =
+                      correlation.head(std::lround(kLeastDelaySeconds * sample_rate_)).maxCoeff();
+      if (peak > kOverSooner * sooner && delay < kMostDelaySeconds * sample_rate_ &&
           peak * peak > kLeastPeak * kLeastPeak * correlation.square().mean()) {
         paths_.push_back({feed, c, Eigen::ArrayXf::Zero(blocks->length()),
                           Eigen::ArrayXf::Zero(blocks->length() + 1)});

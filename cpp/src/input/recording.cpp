@@ -4,6 +4,7 @@
 
 #include "base/refusals.hpp"
 #include "input/coherence.hpp"
+#include "input/copying.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -38,7 +39,7 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
     for (int c = 0; c < mixture.channels(); ++c) {
       for_blocks(chunk, [&](auto block, auto start, auto count) {
         Samples values(recording.rows[c] + start, count);
-        for (int i = 0; i < count; ++i) values[i] = static_cast<float>(mixture(start + i, c));
+        copy_channel(mixture.part(start, count), c, values.data());
         const float high = values.maxCoeff(), low = values.minCoeff();
         levels.sums(block, c) = values.sum();
         levels.ranges(block, c) = high - low < kSmallestRange ? 0 : high - low;

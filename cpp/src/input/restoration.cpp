@@ -1,10 +1,31 @@
 #include "input/restoration.hpp"
 
+#include <bitset>
+#include <cstring>
+
 namespace mbica::detail {
 namespace {
 
 // Small enough for the first-level cache.
-constexpr int kStretchSamples = 1024;
+constexpr int kStretchSamples = 512;
+
+using Stretch = Eigen::Array<float, Eigen::Dynamic, 1, 0, kStretchSamples>;
+
+// With the count known, the compiler does it by shuffles.
+template <int Channels>
+void interleave(const float* planar, int samples, float* __restrict to, int channels = Channels) {
+  const int count = Channels > 0 ? Channels : channels;
+  for (int i = 0; i < samples; ++i) {
+    for (int c = 0; c < count; ++c) to[i * count + c] = planar[c * samples + i];
+  }
+}
+
+void interleave(const float* planar, int samples, int channels, float* to) {
+  if (channels == 2) return interleave<2>(planar, samples, to);
+  if (channels == 4) return interleave<4>(planar, samples, to);
+  if (channels == 8) return interleave<8>(planar, samples, to);
+  interleave<0>(planar, samples, to, channels);
+}
 
 class Restorer {
  public:
@@ -24,90 +45,102 @@ class Restorer {
   // each image's distance from an equal share of the mixture that stays.
   float write(Chunk chunk, std::pair<float, float> kept) const {
     const std::int64_t end = std::min(chunk.start + chunk.samples, start_ + to_.samples);
-    Eigen::ArrayXXf signals(kStretchSamples, sources_ + 1);  // the images, then the residual
-    Eigen::ArrayXXf earlier(kStretchSamples, sources_ + 1);  // of the channel before
-    Eigen::ArrayXf mixture(kStretchSamples);
+    const int channels = recording_.channels();
+    Eigen::ArrayXXf all;  // (samples x [source, then the residual][channel])
+    Eigen::ArrayXf mixture;
     float peak = 0;
     for (std::int64_t at = std::max(chunk.start, start_); at < end; at += kStretchSamples) {
       const Chunk stretch{chunk.index, at,
                           static_cast<int>(std::min<std::int64_t>(kStretchSamples, end - at))};
-      for (auto* own : {&signals, &earlier}) own->resize(stretch.samples, sources_ + 1);
-      for (int c = 0; c < recording_.channels(); ++c) {
+      all.resize(stretch.samples, (sources_ + 1) * channels);
+      for (int c = 0; c < channels; ++c) {
+        Parts signals(&all(0, c), stretch.samples, sources_ + 1, channels * stretch.samples);
         recording_.original(stretch, c, mixture);
-        compose(stretch, c, mixture, signals);
-        if (std::min(kept.first, kept.second) < 1) {
-          const auto ramp = Eigen::ArrayXf::LinSpaced(chunk.samples, kept.first, kept.second)
-                                .segment(at - chunk.start, stretch.samples);
-          for (int n = 0; n < sources_; ++n)
-            signals.col(n) = ramp * signals.col(n) + (1 - ramp) * mixture / sources_;
-          signals.col(sources_) *= ramp;
-        }
-        peak = std::max(peak, signals.leftCols(sources_).abs().maxCoeff());
-        store(stretch, c, signals, earlier);
-        signals.swap(earlier);
+        peak = std::max(peak, compose(stretch, c, mixture, signals));
+        if (std::min(kept.first, kept.second) == 1) continue;
+        const auto ramp = Eigen::ArrayXf::LinSpaced(chunk.samples, kept.first, kept.second)
+                              .segment(at - chunk.start, stretch.samples);
+        for (int n = 0; n < sources_; ++n)
+          signals.col(n) = ramp * signals.col(n) + (1 - ramp) * mixture / sources_;
+        signals.col(sources_) *= ramp;
       }
+      store(stretch, all);
     }
     return peak;
   }
 
  private:
-  template <class Sum>
-  void add_part(Chunk stretch, int channel, int part, Sum&& sum) const {
+  // One channel of each image, then of the residual.
+  using Parts = Eigen::Map<Eigen::ArrayXXf, 0, Eigen::OuterStride<>>;
+
+  // Calls use(samples) for each row that the channel takes of a part, unless it is silent there.
+  template <class Use>
+  void for_rows(Chunk stretch, int channel, int part, Use use) const {
     for (int u = 0; u < images_.channels; ++u) {
       const float weight = recording_.weight(channel, u);
-      if (weight != 0)
-        sum += weight * Eigen::ArrayXf::Map(images_.row(part, u) + stretch.start, stretch.samples);
+      if (weight == 0) continue;
+      const auto row = Eigen::ArrayXf::Map(images_.row(part, u) + stretch.start, stretch.samples);
+      if (row[0] != 0 || std::memcmp(row.data(), row.data() + 1, (row.size() - 1) * sizeof(float)))
+        use(weight * row);
     }
   }
 
-  void compose(Chunk stretch, int channel, const Eigen::ArrayXf& mixture,
-               Eigen::ArrayXXf& signals) const {
-    signals.setZero();
+  // Returns the images' peak.
+  float compose(Chunk stretch, int channel, const Eigen::ArrayXf& mixture, Parts signals) const {
     for (int n = 0; n < sources_; ++n) {
       if (!routings_[n].isolated || routings_[n].microphone != channel) continue;
-      signals.col(n) = mixture;
-      return;
+      signals.setZero().col(n) = mixture;
+      return mixture.abs().maxCoeff();
     }
     auto residual = signals.col(sources_);
     const float offset = sharers_ > 0 ? static_cast<float>(recording_.offsets[channel]) : 0;
     residual = mixture - offset;
+    std::bitset<kMaxSources> sounding;
     for (int n = 0; n < sources_; ++n) {
-      for (const int part : routings_[n].parts) add_part(stretch, channel, part, signals.col(n));
-      residual -= signals.col(n);
+      const float base = routings_[n].isolated ? 0 : offset / sharers_;
+      signals.col(n).setConstant(base);
+      for (const int part : routings_[n].parts) {
+        for_rows(stretch, channel, part, [&](const auto& row) {
+          signals.col(n) += row, residual -= row, sounding[n] = true;
+        });
+      }
     }
-    Eigen::Array<float, Eigen::Dynamic, 1, 0, kStretchSamples> given =
-        Eigen::ArrayXf::Zero(stretch.samples);
     if (sharers_ > 0 && (shared_.noise || shared_.unclaimed)) {
-      if (images_.has_residual && shared_.noise != shared_.unclaimed)
-        add_part(stretch, channel, images_.sources, given);
-      if (shared_.unclaimed) given = residual - given;
-      residual -= given;
+      share_out(stretch, channel, signals);
+      sounding.set();
     }
+    float peak = 0;
+    for (int n = 0; n < sources_; ++n)
+      peak =
+          std::max(peak, sounding[n] ? signals.col(n).abs().maxCoeff() : std::abs(signals(0, n)));
+    return peak;
+  }
+
+  void share_out(Chunk stretch, int channel, Parts signals) const {
+    auto residual = signals.col(sources_);
+    Stretch given = Stretch::Zero(stretch.samples);
+    if (images_.has_residual && shared_.noise != shared_.unclaimed)
+      for_rows(stretch, channel, images_.sources, [&](const auto& row) { given += row; });
+    if (shared_.unclaimed) given = residual - given;
+    residual -= given;
     for (int n = 0; n < sources_; ++n) {
-      if (!routings_[n].isolated) signals.col(n) += (given + offset) * (1.0f / sharers_);
+      if (!routings_[n].isolated) signals.col(n) += given * (1.0f / sharers_);
     }
   }
 
-  void store(Chunk stretch, int channel, const Eigen::ArrayXXf& signals,
-             const Eigen::ArrayXXf& earlier) const {
+  void store(Chunk stretch, const Eigen::ArrayXXf& all) const {
     const int channels = recording_.channels();
     const std::int64_t at = stretch.start - start_;
-    const auto interleave = [&](int n, float* first) {
-      float* __restrict to = first + at * channels;
-      const float *own = &signals(0, n), *left = &earlier(0, n);
-      if (channels != 2) {
-        for (int i = 0; i < stretch.samples; ++i) to[i * channels + channel] = own[i];
-      } else if (channel == 1) {  // stereo goes in one pass, which vectorises
-        for (int i = 0; i < stretch.samples; ++i) to[2 * i] = left[i], to[2 * i + 1] = own[i];
-      }
+    const auto store_part = [&](int n, float* first) {
+      interleave(&all(0, n * channels), stretch.samples, channels, first + at * channels);
     };
     for (int n = 0; n < sources_; ++n) {
-      if (to_.images) interleave(n, to_.images + n * to_.samples * channels);
-      if (to_.sources && routings_[n].microphone == channel) {
-        Eigen::ArrayXf::Map(to_.sources + n * to_.samples + at, stretch.samples) = signals.col(n);
-      }
+      if (to_.images) store_part(n, to_.images + n * to_.samples * channels);
+      if (to_.sources)
+        Eigen::ArrayXf::Map(to_.sources + n * to_.samples + at, stretch.samples) =
+            all.col(n * channels + routings_[n].microphone);
     }
-    if (to_.residual) interleave(sources_, to_.residual);
+    if (to_.residual) store_part(sources_, to_.residual);
   }
 
   const Recording& recording_;

@@ -251,6 +251,16 @@ Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
   return swept;
 }
 
+[[gnu::always_inline]] inline Hermitian<FixedSize<2>> inverse(const Hermitian<FixedSize<2>>& matrix,
+                                                              Vec& determinant) {
+  const Vec least_pivot = kEpsilon * matrix.trace() + kTiny,
+            first = max(matrix.packed[0], least_pivot), second = max(matrix.packed[3], least_pivot);
+  determinant = max(first * second - norm(matrix(0, 1)), first * least_pivot + kLeastDivisor);
+  const Vec scale = 1.0f / determinant;
+  return {{},
+          {{second * scale, matrix.packed[1] * -scale, matrix.packed[2] * -scale, first * scale}}};
+}
+
 // The trace of the product of two Hermitian matrices, packed in anything that takes an index.
 template <class Size, class A, class B>
 [[gnu::always_inline]] inline Vec trace_of_product(Size size, const A& a, const B& b) {

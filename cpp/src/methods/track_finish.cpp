@@ -11,6 +11,7 @@ namespace {
 constexpr double kFrameSeconds = 0.064;
 constexpr float kBleedMargin = 2;  // a bin's level strays from the mean
 constexpr int kBandBins = 8;
+constexpr int kPhasePlaces = 8191;
 constexpr std::size_t kPauseFrames = 16;  // the quietest; a second
 constexpr float kSilentPower = 1e-12f;    // signals arrive at unit power
 
@@ -45,53 +46,77 @@ Eigen::ArrayXcf random_phases(int count) {
   return phases;
 }
 
+Eigen::ArrayXf powers_of(const std::complex<float>* spectrum, Eigen::Index bins) {
+  Eigen::ArrayXf powers(bins);
+  for (Eigen::Index k = 0; k < bins; ++k)
+    powers[k] = spectrum[k].real() * spectrum[k].real() + spectrum[k].imag() * spectrum[k].imag();
+  return powers;
+}
+
+// The means. The last few bins belong to no band.
+Eigen::ArrayXf by_band(const Eigen::Ref<const Eigen::ArrayXf>& values) {
+  return Eigen::Array<float, kBandBins, Eigen::Dynamic>::Map(values.data(), kBandBins,
+                                                             values.size() / kBandBins)
+      .colwise()
+      .mean();
+}
+
+// Turns down the bands that are louder than they were, and makes good any tone that they have lost.
+void even_out(const Eigen::ArrayXf& was, const Eigen::ArrayXf& tone,
+              const std::complex<float>* phases, std::complex<float>* spectrum) {
+  const Eigen::ArrayXf is = powers_of(spectrum, was.size()), had = by_band(was), has = by_band(is),
+                       gains = (has > had).select(had / has, 1).sqrt();
+  for (int band = 0; band < gains.size(); ++band) {
+    for (int k = band * kBandBins; k < (band + 1) * kBandBins; ++k) spectrum[k] *= gains[band];
+  }
+  if (tone.size() == 0) return;
+  // Only as far as the band had it, so a gate's silence stays.
+  const Eigen::ArrayXf lacks =
+      (by_band(was / tone).min(1.0f) - by_band(is / tone)).min((had - has) / by_band(tone));
+  for (int band = 0; band < lacks.size(); ++band) {
+    if (lacks[band] <= 0) continue;
+    // Unrelated frames overlap to half the power that a signal's own do.
+    const int first = band * kBandBins;
+    const Eigen::Array<float, kBandBins, 1> sizes =
+        (2 * lacks[band] * tone.segment<kBandBins>(first)).sqrt();
+    for (int k = 0; k < kBandBins; ++k) spectrum[first + k] += sizes[k] * phases[first + k];
+  }
+}
+
 }  // namespace
 
+Eigen::ArrayXXf measure_tones(const Signals& signals, std::int64_t samples, int sample_rate,
+                              Workers& workers) {
+  const int length = fft_length(kFrameSeconds * sample_rate);
+  Eigen::ArrayXXf tones(length / 2 + 1, signals.size());
+  for (int i = 0; i < tones.cols(); ++i)
+    tones.col(i) = measure_pauses(signals[i], samples, length, workers);
+  return tones;
+}
+
 void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen::MatrixXf& even,
-                   bool fill, int sample_rate, Rows<float>& finished, Workers& workers) {
+                   const Eigen::ArrayXXf& tones, int sample_rate, Rows<float>& finished,
+                   Workers& workers) {
   const int length = fft_length(kFrameSeconds * sample_rate), bins = length / 2 + 1,
             tracks = static_cast<int>(before.size());
   Signals signals = before;
-  std::vector<Eigen::ArrayXf> tones, amplitudes;
-  for (int i = 0; i < tracks; ++i) {
-    signals.push_back(after[i]);
-    const Eigen::ArrayXf tone = measure_pauses(before[i], after.length(), length, workers);
-    tones.push_back(tone);
-    // Unrelated frames overlap to half the power that a signal's own do.
-    amplitudes.push_back((2 * tone).sqrt() * fill);
-  }
-  constexpr int kPlaces = 8191;
-  const Eigen::ArrayXcf phases = random_phases(bins + kPlaces);
+  for (int i = 0; i < tracks; ++i) signals.push_back(after[i]);
+  const Eigen::ArrayXcf phases = random_phases(bins + kPhasePlaces);
   const auto finish = [&](std::int64_t index, Frame frame, OutputFrame out, int) {
-    Eigen::ArrayXXf powers(bins, tracks);
+    Eigen::ArrayXXf raw_powers(bins, tracks);
+    for (int i = 0; i < tracks; ++i) raw_powers.col(i) = powers_of(frame[i], bins);
+    Eigen::ArrayXXf powers = raw_powers + kSilentPower;
+    powers.topRows(bins - 1) += raw_powers.bottomRows(bins - 1);
+    powers.bottomRows(bins - 1) += raw_powers.topRows(bins - 1);
     for (int i = 0; i < tracks; ++i) {
-      const Eigen::ArrayXf own = Eigen::ArrayXcf::Map(frame[i], bins).abs2();
-      powers.col(i) = own + kSilentPower;
-      powers.col(i).head(bins - 1) += own.tail(bins - 1);
-      powers.col(i).tail(bins - 1) += own.head(bins - 1);
-    }
-    for (int i = 0; i < tracks; ++i) {
-      const auto raw = Eigen::ArrayXcf::Map(frame[i], bins);
       const Eigen::ArrayXf
           most_bleed =
               kBleedMargin * (powers.matrix() * even.row(i).transpose()).array() + kSilentPower,
           taken = (1 + (powers.col(i) / most_bleed).min(1e4f).square().square()).inverse();
-      const Eigen::ArrayXcf rough =
-          raw + taken * (Eigen::ArrayXcf::Map(frame[tracks + i], bins) - raw);
-      const Eigen::ArrayXf was = raw.abs2(), is = rough.abs2();
-      const auto noise = phases.segment((index * tracks + i) * 2654435761 % kPlaces, bins);
-      for (int first = 0; first < bins; first += kBandBins) {
-        const auto band = Eigen::seqN(first, std::min(kBandBins, bins - first));
-        const auto tone = tones[i](band);
-        // The tone is made good only as far as the band had it, so a gate's silence stays.
-        const float had = was(band).sum(), has = is(band).sum(),
-                    tone_before = std::min((was(band) / tone).mean(), 1.0f),
-                    lacks =
-                        std::min(tone_before - (is(band) / tone).mean(), (had - has) / tone.sum());
-        auto own = Eigen::ArrayXcf::Map(out[i], bins)(band);
-        own = rough(band) * (has > had ? std::sqrt(had / has) : 1);
-        if (lacks > 0) own += noise(band) * (std::sqrt(lacks) * amplitudes[i](band));
-      }
+      for (int k = 0; k < bins; ++k)
+        out[i][k] = frame[i][k] + taken[k] * (frame[tracks + i][k] - frame[i][k]);
+      even_out(raw_powers.col(i), tones.size() > 0 ? tones.col(i).eval() : Eigen::ArrayXf(),
+               &phases[(index * tracks + i) * 2654435761 % kPhasePlaces], out[i]);
     }
   };
   Stft(signals, after.length(), Window::kSine, length, length / 2, workers)

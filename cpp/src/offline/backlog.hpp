@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "dsp/framing.hpp"
-#include "mbica/audio.hpp"
+#include "input/copying.hpp"
 
 namespace mbica::detail {
 
@@ -22,8 +22,7 @@ class Backlog {
     for (std::size_t c = 0; c < rows_.size(); ++c) {
       const std::size_t before = rows_[c].size();
       rows_[c].resize(before + piece.samples());
-      for (std::size_t i = 0; i < piece.samples(); ++i)
-        rows_[c][before + i] = static_cast<float>(piece(i, static_cast<int>(c)));
+      copy_channel(piece, static_cast<int>(c), rows_[c].data() + before);
     }
   }
   void append(const Backlog& other, std::int64_t first, std::int64_t last) {
@@ -31,6 +30,11 @@ class Backlog {
       const float* from = other.row(static_cast<int>(c), first);
       rows_[c].insert(rows_[c].end(), from, from + (last - first));
     }
+  }
+  // It keeps its room.
+  void clear() {
+    for (auto& row : rows_) row.clear();
+    start_ = 0;
   }
   void drop_before(std::int64_t position) {
     if (position <= start_) return;

@@ -27,7 +27,8 @@ Excerpts::Excerpts(const Scene& scene, int channels, std::int64_t most_samples)
       channels_(channels),
       moments_each_(std::clamp<std::int64_t>(most_samples / scene.talkers() / scene.moment_samples,
                                              kLeastMoments, kMostMoments)),
-      solos_(scene.talkers()) {}
+      solos_(scene.talkers()),
+      composed_(channels) {}
 
 // A hard edge would be a click from nowhere. The fade leaves any offset alone.
 Excerpts::Excerpt Excerpts::cut(const Backlog& backlog, std::int64_t first,
@@ -46,12 +47,12 @@ Excerpts::Excerpt Excerpts::cut(const Backlog& backlog, std::int64_t first,
   return excerpt;
 }
 
-GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
-                                std::int64_t last) const {
-  GuidedSegment segment{Backlog(channels_), 0, scene_.part(0, 0)};
+GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std::int64_t last) {
+  composed_.clear();
+  Scene scene = scene_.part(0, 0);
   const auto append = [&](const Excerpt& excerpt) {
-    segment.sound.append(excerpt.sound, 0, excerpt.sound.end());
-    segment.scene.append(excerpt.scene);
+    composed_.append(excerpt.sound, 0, excerpt.sound.end());
+    scene.append(excerpt.scene);
   };
   const Scene own = scene_.part(first, last);
   std::for_each(pauses_.begin(), pauses_.end(), append);
@@ -63,10 +64,10 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first,
       moments += (--oldest)->scene.moments();
     std::for_each(oldest, solos_[talker].end(), append);
   }
-  segment.lead = segment.sound.end();
-  segment.sound.append(backlog, first, last);
-  segment.scene.append(own);
-  return segment;
+  const std::int64_t lead = composed_.end();
+  composed_.append(backlog, first, last);
+  scene.append(own);
+  return {composed_.view(0, composed_.end()), lead, std::move(scene)};
 }
 
 void Excerpts::remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last) {

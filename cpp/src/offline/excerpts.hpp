@@ -9,7 +9,7 @@ namespace mbica::detail {
 
 // A segment of a conversation, with what it needs to know its talkers.
 struct GuidedSegment {
-  Backlog sound;          // excerpts, then the segment itself
+  Input sound;            // excerpts, then the segment itself; valid until the next is composed
   std::int64_t lead = 0;  // samples of excerpts
   Scene scene;            // in its own time
 };
@@ -22,7 +22,7 @@ class Excerpts {
   Excerpts(const Scene& scene, int channels, std::int64_t most_samples);
 
   // For samples [first, last) of the backlog.
-  GuidedSegment compose(const Backlog& backlog, std::int64_t first, std::int64_t last) const;
+  GuidedSegment compose(const Backlog& backlog, std::int64_t first, std::int64_t last);
   void remember(const Backlog& backlog, std::int64_t first, std::int64_t last);
 
  private:
@@ -40,6 +40,7 @@ class Excerpts {
   std::int64_t moments_each_;
   std::vector<std::deque<Excerpt>> solos_;  // by talker, oldest first
   std::vector<Excerpt> pauses_;             // quietest first
+  Backlog composed_;
 };
 
 }  // namespace mbica::detail

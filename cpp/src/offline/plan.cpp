@@ -134,7 +134,8 @@ Plan make_plan(const Analysis& analysis, const Options& options) {
   if (is_full_rank(plan)) {
     const int own_hop = std::min(options.hop_length.value_or(length), length / 2);
     plan.passes.push_back({StageKind::kFullRank, Window::kSine, length, own_hop,
-                           sounding_frames(analysis.gate, length, own_hop)});
+                           sounding_frames(analysis.gate, length, own_hop),
+                           plan.guided ? analysis.lead : 0});
     return plan;
   }
   plan.passes.push_back(demixing_pass(analysis, options, settings));

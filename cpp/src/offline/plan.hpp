@@ -13,6 +13,7 @@ struct Analysis {
   Gate gate;
   double reverberation = 0;  // as measure_reverberation() gives it
   Scene scene{};
+  std::int64_t lead = 0;  // samples at the start that are only there to learn from
 };
 
 enum class StageKind { kDereverberation, kPaperDemixing, kDemixing, kFullRank, kWiener };
@@ -22,8 +23,9 @@ struct Pass {
   StageKind stage;
   Window window;
   int length;
-  int hop;          // at which the stage is applied
-  Starts observed;  // the frames that it is fitted to
+  int hop;                       // at which the stage is applied
+  Starts observed;               // the frames that it is fitted to
+  std::int64_t wanted_from = 0;  // before this sample, its outputs are left unwritten
 };
 
 struct Plan {

@@ -116,7 +116,8 @@ void Segmenter::prepare(Segment& segment, Scene scene) const {
     options.n_sources = scene.talkers();
   }
   scene.leaks = leaks_between(segment.talkers, findings_, segment.separation->recording());
-  segment.separation->prepare(sample_rate_, options, std::move(scene));
+  segment.separation->prepare(sample_rate_, options, std::move(scene),
+                              segment.offset - segment.context);
 }
 
 // The usual length, or all that is left if that is little more, unless something changes before.
@@ -155,8 +156,7 @@ std::optional<Segment> Segmenter::next() {
 
   std::optional<GuidedSegment> guided;
   if (excerpts_) guided = excerpts_->compose(backlog_, first, last);
-  const Input sound =
-      guided ? guided->sound.view(0, guided->sound.end()) : backlog_.view(first, last);
+  const Input sound = guided ? guided->sound : backlog_.view(first, last);
   Recording recording =
       condition(sound, sample_rate_, roles_in(start, end), Sharing::kAssumed, workers_);
   feeds_.subtract(recording);

@@ -28,11 +28,11 @@ Images make_images(StageOutputs made, int channels, std::int64_t samples, Worker
   return images;
 }
 
-void fill_residual(const Signals& mixture, Images& images, Workers& workers) {
+void fill_residual(const Signals& mixture, Images& images, std::int64_t first, Workers& workers) {
   if (!images.has_residual) return;
-  for_chunks(images.rows.length(), workers, [&](Chunk chunk) {
+  for_chunks(images.rows.length() - first, workers, [&](Chunk chunk) {
     const auto at = [&](auto* row) {
-      return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
+      return Eigen::ArrayXf::Map(row + first + chunk.start, chunk.samples);
     };
     for (int m = 0; m < images.channels; ++m) {
       auto residual = at(images.rows[images.sources * images.channels + m]);
@@ -49,10 +49,10 @@ Separation::Separation(Recording recording, Workers& workers)
       recording_(std::move(recording)),
       mixture_(recording_.rows_of(recording_.usable())) {}
 
-void Separation::prepare(int sample_rate, const Options& options, Scene scene) {
+void Separation::prepare(int sample_rate, const Options& options, Scene scene, std::int64_t lead) {
   require_sound(recording_.gate.sounding_samples(), sample_rate, kLeastSoundSeconds * sample_rate,
                 "use a longer clip");
-  analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(scene)};
+  analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(scene), lead};
   if (options.method == Method::kAuto) {
     mend_clipping(recording_, sample_rate, workers_);
     analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
@@ -114,8 +114,8 @@ void Separation::filter_shadow(const Pass& pass, Shadow& shadow) {
     stage_->apply_as_to(index, both, {both[rows], both.stride}, out, worker);
   };
   Stft(signals, recording_.samples(), pass.window, pass.length, pass.hop, workers_)
-      .filter(apply, images.sources * images.channels, images.rows);
-  fill_residual(own, images, workers_);
+      .filter(apply, images.sources * images.channels, images.rows, pass.wanted_from);
+  fill_residual(own, images, pass.wanted_from, workers_);
   shadow.images = std::move(images);
 }
 
@@ -128,7 +128,7 @@ void Separation::end(const Pass& pass) {
     return;
   }
   images_ = std::move(next_images_);
-  fill_residual(mixture_, images_, workers_);
+  fill_residual(mixture_, images_, pass.wanted_from, workers_);
 }
 
 }  // namespace mbica::detail

@@ -20,11 +20,13 @@ class Separation {
  public:
   // Until it is prepared, it has no passes, and so no sources.
   Separation(Recording recording, Workers& workers);
-  void prepare(int sample_rate, const Options& options, Scene scene);
+  void prepare(int sample_rate, const Options& options, Scene scene, std::int64_t lead);
 
   const Recording& recording() const { return recording_; }
   const Plan& plan() const { return plan_; }
   const Scene& scene() const { return analysis_.scene; }
+  // The images may hold nothing before this sample.
+  std::int64_t lead() const { return analysis_.lead; }
   IcaTuning tuning;
 
   Stage& begin(const Pass& pass);

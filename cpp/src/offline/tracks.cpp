@@ -46,7 +46,7 @@ Bleed find_bleed(const Findings& findings) {
 
 Tracks::Tracks(const Separation& separation, const std::vector<int>& talkers, const Bleed& bleed,
                bool denoise, int sample_rate, Workers& workers)
-    : recording_(separation.recording()) {
+    : recording_(separation.recording()), lead_(separation.lead()) {
   const Images& images = separation.images();
   std::vector<int> rows;  // of the images
   for (int u = 0; u < images.channels; ++u) {
@@ -55,28 +55,33 @@ Tracks::Tracks(const Separation& separation, const std::vector<int>& talkers, co
     treated_.push_back(recording_.usable()[u]);
   }
   if (treated_.empty()) return;
-  Rows<float> rough(treated_.size(), recording_.samples(), workers.recycler()),
-      quiet(denoise * treated_.size(), recording_.samples());
-  Signals before = recording_.rows_of(treated_);
-  for (std::size_t i = 0; denoise && i < treated_.size(); ++i) before[i] = quiet[i];
-  for_chunks(recording_.samples(), workers, [&](Chunk chunk) {
+  const std::int64_t samples = recording_.samples() - lead_;
+  Rows<float> rough(treated_.size(), samples, workers.recycler()),
+      quiet(denoise * treated_.size(), samples, workers.recycler());
+  Signals before;
+  for (std::size_t i = 0; i < treated_.size(); ++i)
+    before.push_back(denoise ? quiet[i] : recording_.rows[treated_[i]] + lead_);
+  for_chunks(samples, workers, [&](Chunk chunk) {
     const auto at = [&](auto* row) {
       return Eigen::ArrayXf::Map(row + chunk.start, chunk.samples);
     };
     for (std::size_t i = 0; i < treated_.size(); ++i) {
-      at(rough[i]) = at(recording_.rows[treated_[i]]);
-      if (denoise) at(rough[i]).setZero();
-      for (int n = 0; denoise && n < images.sources; ++n)
-        at(rough[i]) += at(images.row(n, rows[i]));
-      if (denoise) at(quiet[i]) = at(rough[i]);
+      const auto image = [&](int n) { return at(images.row(n, rows[i]) + lead_); };
+      if (denoise) at(quiet[i]).setZero();
+      for (int n = 0; denoise && n < images.sources; ++n) at(quiet[i]) += image(n);
+      at(rough[i]) = at(before[i]);
       for (int n = 0; n < images.sources; ++n) {
         if (talkers[n] < bleed.foreign.rows() && bleed.foreign(talkers[n], treated_[i]))
-          at(rough[i]) -= at(images.row(n, rows[i]));
+          at(rough[i]) -= image(n);
       }
     }
   });
-  cleaned_ = Rows<float>(treated_.size(), recording_.samples(), workers.recycler());
-  finish_tracks(before, rough, even_powers(bleed, recording_, treated_), !denoise, sample_rate,
+  // The lead has the best pauses.
+  const Eigen::ArrayXXf tones = denoise ? Eigen::ArrayXXf()
+                                        : measure_tones(recording_.rows_of(treated_),
+                                                        recording_.samples(), sample_rate, workers);
+  cleaned_ = Rows<float>(treated_.size(), samples, workers.recycler());
+  finish_tracks(before, rough, even_powers(bleed, recording_, treated_), tones, sample_rate,
                 cleaned_, workers);
 }
 
@@ -102,7 +107,8 @@ void Tracks::write(std::int64_t start, std::int64_t samples, float* tracks,
       };
       for (const auto& [row, echo] : recording_.echoes) change(row, -at(echo.data()));
       for (std::size_t i = 0; i < treated_.size(); ++i)
-        change(treated_[i], at(cleaned_[i]) - at(recording_.rows[treated_[i]]));
+        change(treated_[i], Eigen::ArrayXf::Map(cleaned_[i] + (first - lead_), end - first) -
+                                at(recording_.rows[treated_[i]]));
       for (std::int64_t i = first; i < end; ++i)
         tracks[(i - start) * channels + c] = track[i - first];
     }

@@ -29,8 +29,9 @@ class Tracks {
 
  private:
   const Recording& recording_;
+  std::int64_t lead_;
   std::vector<int> treated_;  // channels
-  Rows<float> cleaned_;       // for each of those
+  Rows<float> cleaned_;       // for each of those, after the lead
 };
 
 }  // namespace mbica::detail

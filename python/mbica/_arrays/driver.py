@@ -63,6 +63,6 @@ def run_pass(
     stft = Stft(separation.inputs(), current.window, current.length, current.hop, workers)
     stft.visit(current.observed, stage.observe)
     stage.fit(slots, workers)
-    stft.filter(stage.apply, separation.outputs(stage.outputs()))
+    stft.filter(stage.apply, separation.outputs(stage.outputs()), current.wanted_from)
     del stage
     separation.end(current)

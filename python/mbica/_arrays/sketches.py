@@ -59,7 +59,8 @@ class Sketch:
 
         resampler = soxr.ResampleStream(rate, RATE, 1, quality="MQ")
         for piece in pieces:
-            mono = np.nan_to_num(piece.mean(axis=1), posinf=0, neginf=0)
+            mono = sum(piece.T[1:], piece[:, 0]) / piece.shape[1]  # far faster than a mean by rows
+            mono[~np.isfinite(mono)] = 0
             self._append(resampler.resample_chunk(mono))
             self.source_samples += len(piece)
             self._peak = max(self._peak, float(np.abs(mono).max(initial=0)))

@@ -47,26 +47,33 @@ class Stft:
 
         self._for_each(visit_batch, range(0, len(starts), size))
 
-    def filter(self, change: Callable[[Spectra, Spectra, int, int], object], out: Samples) -> None:
+    def filter(
+        self,
+        change: Callable[[Spectra, Spectra, int, int], object],
+        out: Samples,
+        wanted_from: int = 0,
+    ) -> None:
         """Overlap-add into `out` what change(spectra, changed, first frame, worker) writes.
 
-        If it only copies, that is the input.
+        If it only copies, that is the input. It passes over frames that end by `wanted_from`.
         """
         starts = _core.all_frames(self._length, self._hop, out.shape[1])
         fitting = min(self._batch_frames, _MOST_BATCH_SAMPLES // (len(out) * self._length))
         size = max(fitting, -(-self._length // self._hop))
+        skipped = np.count_nonzero(starts + self._length <= wanted_from)
 
         def add_batch(first: int, worker: int) -> None:
             own = starts[first : first + size]
             spectra = self.analyse(own)
             changed = np.empty((len(out), *spectra.shape[1:]), np.complex64)
             change(spectra, changed, first, worker)
-            if first % (2 * size) == 0:  # clears its own span and the next batch's, while in cache
-                out[:, max(0, own[0]) : own[0] + 2 * size * self._hop] = 0
+            # Clears its own span and the next batch's, while in cache. Bytes are cleared fastest.
+            if (first - skipped) % (2 * size) == 0:
+                out[:, max(0, own[0]) : own[0] + 2 * size * self._hop].view(np.uint8).fill(0)
             self._framing.add(changed, own, out)
 
         # A batch overlaps only its neighbours, so the even ones run together, then the odd ones.
-        for first in (0, size):
+        for first in (skipped, skipped + size):
             self._for_each(add_batch, range(first, len(starts), 2 * size))
 
 

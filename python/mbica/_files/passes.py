@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -64,12 +65,17 @@ class Passes(ExitStack):
     ) -> _core.Summary:
         audio = self._audio
         again = self._progress.watch(audio.pieces(), audio.sample_rate)
-        for piece in run_segments(
+        pieces = run_segments(
             self.session, again, audio.channels, self._workers, backend, with_images
-        ):
-            write(piece)
-            self._progress.advance(len(piece.residual) / audio.sample_rate, "separating")
-            del piece  # before the next one is made
+        )
+        with ThreadPoolExecutor(1) as scribe:  # writes a piece while the next is made
+            writing = scribe.submit(lambda: None)
+            for piece in pieces:
+                writing.result()
+                writing = scribe.submit(write, piece)
+                self._progress.advance(len(piece.residual) / audio.sample_rate, "separating")
+                del piece
+            writing.result()
         return self.session.summarise()
 
     def notes(self, summary: _core.Summary) -> list[str]:
