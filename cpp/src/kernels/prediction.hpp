@@ -22,7 +22,7 @@ class Predictor {
   // The past's weighted covariance, of which the lower triangle counts, and its products with the
   // errors.
   void sum_statistics(const Lanes* weights) {
-    constexpr int kFramesInCache = 32;
+    constexpr int kFramesInCache = 64;
     constexpr int kMost = kWidth == 16 ? kWeightMargin : 5;  // as many sums as the registers hold
     const int step = p_.channels;
     for (int i = 0; i < p_.stride * p_.stride; ++i) covariance_[i] = Number{};
@@ -34,9 +34,11 @@ class Predictor {
             add_diagonal<kMost>(i + shift, j + shift, weights, first, first + kFramesInCache);
         }
       }
-      for (int m = 0; m < p_.channels; ++m) {
-        for (int j = 0; j < p_.order; j += kPredictionBlock)
-          add_cross(m, j, weights, first, first + kFramesInCache);
+      for (int m = 0; m < p_.channels; m += kRows) {
+        for (int j = 0; j < p_.order; j += kPredictionBlock) {
+          m + kRows <= p_.channels ? add_cross<kRows>(m, j, weights, first, first + kFramesInCache)
+                                   : add_cross<1>(m, j, weights, first, first + kFramesInCache);
+        }
       }
     }
   }
@@ -72,24 +74,16 @@ class Predictor {
       }
     }
     for (std::ptrdiff_t t = 0; t < p_.frames; t += kPredictionBlock) {
-      for (int m = 0; m < p_.channels; ++m) {
-        Number sums[kPredictionBlock] = {};
-        for (int j = 0; j < p_.order; ++j) {
-          for (int i = 0; i < kPredictionBlock; ++i)
-            sums[i].subtract(cross_[m * p_.stride + j], number(p_.past, (t + i) * p_.channels + j));
-        }
-        for (int i = 0; i < kPredictionBlock && t + i < p_.frames; ++i) {
-          Lanes* error = p_.errors + 2 * ((t + i) * p_.channels + m);
-          add(error[0], sums[i].re);
-          add(error[1], sums[i].im);
-        }
-      }
+      for (int m = 0; m < p_.channels; m += kRows)
+        m + kRows <= p_.channels ? subtract_block<kRows>(m, t) : subtract_block<1>(m, t);
     }
   }
 
   static constexpr int kCount = sizeof(Stored) / sizeof(float);
 
  private:
+  static constexpr int kRows = kWidth == 16 ? 2 : 1;  // channels whose sums the registers hold
+
   struct Number {
     Real re, im;
 
@@ -146,15 +140,41 @@ class Predictor {
     for (int k = 0; k < Count; ++k) row(i + k * step)[j + k * step] += sums[k];
   }
 
-  // For a block of taps from j on, the sum over t of weight(t) error(t)[m] conj(past(t)[j]).
+  // For some channels from m on and a block of taps from j on, the sum over t of
+  // weight(t) error(t)[m] conj(past(t)[j]).
+  template <int Rows>
   void add_cross(int m, int j, const Lanes* weights, int first, int end) const {
-    Number sums[kPredictionBlock] = {};
+    Number sums[Rows][kPredictionBlock] = {};
     for (std::ptrdiff_t t = first; t < end && t < p_.frames; ++t) {
-      const Number error = number(p_.errors, t * p_.channels + m) * -real(weights[t]);
-      for (int k = 0; k < kPredictionBlock; ++k)
-        sums[k].subtract(error, number(p_.past, t * p_.channels + j + k).conjugate());
+      for (int row = 0; row < Rows; ++row) {
+        const Number error = number(p_.errors, t * p_.channels + m + row) * -real(weights[t]);
+        for (int k = 0; k < kPredictionBlock; ++k)
+          sums[row][k].subtract(error, number(p_.past, t * p_.channels + j + k).conjugate());
+      }
     }
-    for (int k = 0; k < kPredictionBlock; ++k) cross_[m * p_.stride + j + k] += sums[k];
+    for (int row = 0; row < Rows; ++row) {
+      for (int k = 0; k < kPredictionBlock; ++k)
+        cross_[(m + row) * p_.stride + j + k] += sums[row][k];
+    }
+  }
+
+  template <int Rows>
+  void subtract_block(int m, std::ptrdiff_t t) const {
+    Number sums[Rows][kPredictionBlock] = {};
+    for (int j = 0; j < p_.order; ++j) {
+      for (int i = 0; i < kPredictionBlock; ++i) {
+        const Number past = number(p_.past, (t + i) * p_.channels + j);
+        for (int row = 0; row < Rows; ++row)
+          sums[row][i].subtract(cross_[(m + row) * p_.stride + j], past);
+      }
+    }
+    for (int i = 0; i < kPredictionBlock && t + i < p_.frames; ++i) {
+      for (int row = 0; row < Rows; ++row) {
+        Lanes* error = p_.errors + 2 * ((t + i) * p_.channels + m + row);
+        add(error[0], sums[row][i].re);
+        add(error[1], sums[row][i].im);
+      }
+    }
   }
 
   const Prediction p_;

@@ -106,13 +106,17 @@ class Band {
   template <class Body>
   void for_entries(Body body) {
     const int lanes = std::min(kLanes, spectra_.bins - first_bin_);
-    for (std::ptrdiff_t t = 0; t < spectra_.frames; ++t) {
+    // Whether bins or frames lie in a row, a block uses whole cache lines.
+    constexpr int kBlockFrames = 8;
+    for (int start = 0; start < spectra_.frames; start += kBlockFrames) {
+      const int end = std::min(spectra_.frames, start + kBlockFrames);
       for (int m = 0; m < channels_; ++m) {
-        const std::ptrdiff_t first = t * spectra_.frame_stride + m * spectra_.channel_stride +
-                                     first_bin_ * spectra_.bin_stride;
-        Lanes* entry = &errors_[2 * (t * channels_ + m)];
-        for (int lane = 0; lane < lanes; ++lane)
-          body(first + lane * spectra_.bin_stride, entry, lane);
+        for (int lane = 0; lane < lanes; ++lane) {
+          const std::ptrdiff_t first =
+              m * spectra_.channel_stride + (first_bin_ + lane) * spectra_.bin_stride;
+          for (std::ptrdiff_t t = start; t < end; ++t)
+            body(first + t * spectra_.frame_stride, &errors_[2 * (t * channels_ + m)], lane);
+        }
       }
     }
   }

@@ -111,6 +111,13 @@ void choose_count(const Analysis& analysis, const Options& options, Plan& plan) 
 
 }  // namespace
 
+bool needs_reverberation(const Analysis& analysis, const Options& options) {
+  Plan plan{};
+  plan.settings.channels = analysis.channels;
+  choose_count(analysis, options, plan);
+  return !is_full_rank(plan);
+}
+
 Plan make_plan(const Analysis& analysis, const Options& options) {
   Plan plan{choose_method(options), {}, {}};
   Settings& settings = plan.settings;

@@ -55,7 +55,8 @@ void Separation::prepare(int sample_rate, const Options& options, Scene scene, s
   analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(scene), lead};
   if (options.method == Method::kAuto) {
     mend_clipping(recording_, sample_rate, workers_);
-    analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
+    if (needs_reverberation(analysis_, options))
+      analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
   }
   plan_ = make_plan(analysis_, options);
 }
