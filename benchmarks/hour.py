@@ -1,11 +1,11 @@
-"""A long 48 kHz meeting of five talkers, from file to files: time, peak memory and quality."""
+"""A long 48 kHz meeting and a podcast, from files to files: time, peak memory and quality."""
 
+import io
 import multiprocessing
 import re
 import time
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,40 +14,45 @@ import soundfile
 import soxr
 from scipy.optimize import linear_sum_assignment
 
-import mbica
 from harness import print_table, start
-from scenes import RATE, Scene, mix, room, take_turns, voices
+from mbica._cli.parser import main as command_line
+from scenes import RATE, Array, Scene, hosts, mix, room, take_turns, voices
 
 FILE_RATE = 48000
-TALKERS = 5
+TALKERS, HOSTS = 5, 4
 DIFFERENT_MINUTES = 5
 
 
-def minutes_of_talk(count: int, mics: int, corpus: Path | None) -> Iterator[Scene]:
-    speech = voices(TALKERS, 60 * DIFFERENT_MINUTES, corpus=corpus).reshape(TALKERS, -1, 60 * RATE)
-    responses = room(0.25, tuple(np.linspace(-65, 65, TALKERS)), mics, 0.1)
+def minutes_of_talk(
+    count: int, responses: Array, heard_at: list[int], snr_db: float, corpus: Path | None
+) -> list[Scene]:
+    """Their images are (talkers, samples), each at the microphone in `heard_at`."""
+    talkers = len(heard_at)
+    speech = voices(talkers, 60 * DIFFERENT_MINUTES, corpus=corpus).reshape(talkers, -1, 60 * RATE)
     scenes = []
     for minute in range(DIFFERENT_MINUTES):
-        scene = mix(take_turns(speech[:, minute], 6, minute)[0], responses, snr_db=25)
-        mixture, first = (
-            soxr.resample(x.astype(np.float32), RATE, FILE_RATE)
-            for x in (scene.mixture / 4, scene.images[..., 0].T / 4)
+        scene = mix(take_turns(speech[:, minute], 6, minute)[0], responses, snr_db=snr_db)
+        mixture, images = (
+            soxr.resample(x.astype(np.float32) / 4, RATE, FILE_RATE)
+            for x in (scene.mixture, scene.images[range(talkers), :, heard_at].T)
         )
-        scenes.append(Scene(mixture, first.T, FILE_RATE))
-    return (scenes[minute % DIFFERENT_MINUTES] for minute in range(count))
+        scenes.append(Scene(mixture, images.T, FILE_RATE))
+    return [scenes[minute % DIFFERENT_MINUTES] for minute in range(count)]
 
 
-def separate(path: Path) -> tuple[list[Path], float, float]:
+def run(arguments: list[str]) -> tuple[float, float]:
     """Runs in a new process, so that the peak memory is this job's alone."""
     began = time.perf_counter()
-    written = mbica.separate_file(path, path.parent)
+    with redirect_stdout(io.StringIO()):
+        command_line(arguments)
     peak_kb = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    return written, time.perf_counter() - began, int(peak_kb) / 1000
+    return time.perf_counter() - began, int(peak_kb) / 1000
 
 
 def sdr_db(scenes: list[Scene], paths: list[Path]) -> float:
-    """At the first microphone, under one pairing for the whole recording."""
-    energies, errors = np.zeros((TALKERS, 1)), np.zeros((TALKERS, len(paths)))
+    """Under one pairing for the whole recording."""
+    talkers = len(scenes[0].images)
+    energies, errors = np.zeros((talkers, 1)), np.zeros((talkers, len(paths)))
     with ExitStack() as stack:
         files = [stack.enter_context(soundfile.SoundFile(path)) for path in paths]
         for scene in scenes:
@@ -56,28 +61,24 @@ def sdr_db(scenes: list[Scene], paths: list[Path]) -> float:
             errors += energy + np.square(found).sum(axis=1) - 2 * scene.images @ found.T
             energies += energy
     table = 10 * np.log10(energies / errors)
-    return table[linear_sum_assignment(table, maximize=True)].sum() / TALKERS
+    return table[linear_sum_assignment(table, maximize=True)].sum() / talkers
 
 
-def measure(minutes: int, mics: int, corpus: Path | None) -> list[object]:
-    scenes = list(minutes_of_talk(minutes, mics, corpus))
+def measure(command: str, scenes: list[Scene]) -> list[object]:
+    """A meeting is one file, and a podcast has one for each track."""
+    mics, minutes = scenes[0].mixture.shape[1], len(scenes)
+    groups = [[mic] for mic in range(mics)] if command == "debleed" else [list(range(mics))]
     with TemporaryDirectory() as folder:
-        path = Path(folder, "long.wav")
-        with soundfile.SoundFile(path, "w", FILE_RATE, mics, "PCM_16") as file:
-            for scene in scenes:
-                file.write(scene.mixture)
+        paths, out = [f"{folder}/track{group[0]}.wav" for group in groups], Path(folder, "out")
+        for path, group in zip(paths, groups, strict=True):
+            with soundfile.SoundFile(path, "w", FILE_RATE, len(group), "PCM_16") as file:
+                for scene in scenes:
+                    file.write(scene.mixture[:, group])
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            written, seconds, peak_mb = pool.submit(separate, path).result()
-        speed = round(60 * minutes / seconds)
-        return [
-            mics,
-            minutes,
-            seconds,
-            speed,
-            round(peak_mb),
-            len(written),
-            sdr_db(scenes, written),
-        ]
+            seconds, peak_mb = pool.submit(run, [command, *paths, "-o", str(out)]).result()
+        written = sorted(out.glob("*.wav"))
+        speed, quality_db = round(60 * minutes / seconds), sdr_db(scenes, written)
+    return [command, mics, minutes, speed, round(peak_mb), len(written), quality_db]
 
 
 def main() -> None:
@@ -86,9 +87,16 @@ def main() -> None:
         ("--minutes", {"type": int, "nargs": "+", "default": [10, 60]}),
         ("--mics", {"type": int, "nargs": "+", "default": [2, 6]}),
     )
+    angles = tuple(np.linspace(-65, 65, TALKERS))
+    jobs = [("separate", room(0.25, angles, mics, 0.1), [0] * TALKERS, 25) for mics in args.mics]
+    jobs.append(("debleed", hosts(HOSTS), list(range(HOSTS)), 40))
     print_table(
-        ["microphones", "minutes", "seconds", "times real time", "peak MB", "outputs", "SDR, dB"],
-        [measure(minutes, mics, args.corpus) for mics in args.mics for minutes in args.minutes],
+        ["command", "microphones", "minutes", "times real time", "peak MB", "outputs", "SDR, dB"],
+        [
+            measure(command, minutes_of_talk(minutes, *talk, args.corpus))
+            for command, *talk in jobs
+            for minutes in args.minutes
+        ],
     )
 
 
