@@ -111,6 +111,35 @@ def test_a_mix_that_comes_first_is_nobodys_microphone():
     assert sdr_of_each_db(images, result.sources).min() > 20
 
 
+def processed(microphones, late_samples):
+    """Their mean, compressed by four to one, as an array's first channel."""
+    beam = microphones.mean(axis=1)
+    power = uniform_filter1d(beam**2, RATE // 10) / beam.var()
+    return np.c_[np.roll(beam * (power + 0.03) ** -0.375, late_samples), microphones]
+
+
+@pytest.mark.parametrize(("rig", "late_samples"), [("pair", 0), ("ring", 0), ("ring", 700)])
+def test_an_arrays_processed_signal_is_nobodys_microphone(rig, late_samples):
+    mixture = people(rig, 2, 20, 1).mixture
+    plain = mbica.separate(mixture, RATE)
+    result = mbica.separate(processed(mixture, late_samples), RATE)
+    assert [(note.kind, note.channel) for note in result.notes] == [("mix_channel", 0)]
+    assert result.microphones == tuple(1 + c for c in plain.microphones)
+    assert relative_error(result.sources, plain.sources) < 0.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_hosts_keep_their_tracks_beside_a_compressed_mix(seed):
+    tracks = people("desks", 2, 20, seed).mixture * [1, 0.3]
+    assert mbica.separate(processed(tracks, 0), RATE).microphones == (1, 2)
+
+
+def test_a_microphone_of_ones_own_beside_a_close_pair_is_not_taken_for_processed():
+    own, other = people("desks", 2, 20, 1).mixture.T
+    tracks = np.c_[own, other, (other + np.roll(other, 1)) / 2]
+    assert "mix_channel" not in [note.kind for note in mbica.separate(tracks, RATE).notes]
+
+
 def test_a_track_that_was_saved_as_stereo_is_cleaned_on_both_sides():
     tracks = episode("plain")[0]
     cleaned = mbica.debleed(tracks[:, [0, 0, 1, 2]], RATE)

@@ -12,7 +12,7 @@ enum class Role {
   kUnchosen,  // by the caller
   kDead,
   kDuplicate,
-  kMix,       // of others, as desks and field recorders add
+  kMix,       // of others, as desks and field recorders add, or an array's processed signal
   kNoise,     // steady, and shared with no other
   kIsolated,  // lively, but shared with no other
 };

@@ -13,7 +13,55 @@ constexpr std::size_t kLeastFrames = 8, kMostFrames = 128;
 constexpr float kMostByChance = 1.35f;
 constexpr float kSilentMagnitude = 1e-12f;  // signals arrive at a range of one
 
+constexpr int kFirstBin = static_cast<int>(kLowestHz * kFrameSeconds),
+              kBins = static_cast<int>(kHighestHz * kFrameSeconds) - kFirstBin;
+
+// By signal: (bins x frames), of unit size.
+std::vector<Eigen::ArrayXXcf> phases_at(const Starts& starts, const Signals& signals,
+                                        std::int64_t samples, int length, Workers& workers) {
+  std::vector<Eigen::ArrayXXcf> phases(signals.size(), Eigen::ArrayXXcf(kBins, starts.size()));
+  Stft(signals, samples, Window::kSine, length, length, workers)
+      .visit(starts, [&](int t, Frame frame, int) {
+        for (std::size_t c = 0; c < signals.size(); ++c) {
+          const auto spectrum = Eigen::ArrayXcf::Map(frame[static_cast<int>(c)] + kFirstBin, kBins);
+          phases[c].col(t) = spectrum * (spectrum.abs2().sqrt() + kSilentMagnitude).inverse();
+        }
+      });
+  return phases;
+}
+
+// turns: (bins x frames)
+float lock_of(const Eigen::ArrayXXcf& turns, int length) {
+  const Fft fft(length);
+  Fft::Scratch scratch = fft.make_scratch();
+  Eigen::ArrayXcf mean = Eigen::ArrayXcf::Zero(fft.bins());
+  mean.segment(kFirstBin, kBins) = turns.rowwise().mean();
+  const Eigen::ArrayXf scales = Eigen::ArrayXf::Constant(length, 0.5f * length / kBins);
+  Eigen::ArrayXf by_delay = Eigen::ArrayXf::Zero(length);
+  fft.add_inverse(mean.data(), scales.data(), by_delay.data(), scratch);
+  return by_delay.abs().maxCoeff();
+}
+
 }  // namespace
+
+float lock_in_pauses(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers) {
+  const int length = fft_length(kFrameSeconds * sample_rate);
+  std::vector<std::pair<float, std::int64_t>> frames;
+  for (const std::int64_t start : sounding_frames(gate, length, length)) {
+    if (start >= 0 && start + length <= gate.samples())
+      frames.emplace_back(Eigen::VectorXf::Map(pair[0] + start, length).squaredNorm(), start);
+  }
+  if (frames.size() < kLeastFrames) return 0;
+  std::sort(frames.begin(), frames.end());
+  Starts starts;
+  for (std::size_t i = 0; i <= frames.size() / 4; ++i) starts.push_back(frames[i].second);
+  std::sort(starts.begin(), starts.end());
+  const auto phases = phases_at(starts, pair, gate.samples(), length, workers);
+  const Eigen::ArrayXXcf turns = phases[1] * phases[0].conjugate();
+  // Early and late, or a microphone that fails on the way could pass.
+  return std::min(lock_of(turns.leftCols(turns.cols() / 2), length),
+                  lock_of(turns.rightCols(turns.cols() / 2), length));
+}
 
 std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& doubtful,
                                const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
@@ -24,16 +72,7 @@ std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& d
       doubtful.empty() ? Starts{} : at_most(sounding_frames(gate, length, length), kMostFrames);
   if (starts.size() < kLeastFrames) return shares;
 
-  const int first = static_cast<int>(kLowestHz * kFrameSeconds),
-            bins = static_cast<int>(kHighestHz * kFrameSeconds) - first;
-  std::vector<Eigen::ArrayXXcf> phases(signals.size(), Eigen::ArrayXXcf(bins, starts.size()));
-  Stft(signals, gate.samples(), Window::kSine, length, length, workers)
-      .visit(starts, [&](int t, Frame frame, int) {
-        for (std::size_t c = 0; c < signals.size(); ++c) {
-          const auto spectrum = Eigen::ArrayXcf::Map(frame[static_cast<int>(c)] + first, bins);
-          phases[c].col(t) = spectrum * (spectrum.abs2().sqrt() + kSilentMagnitude).inverse();
-        }
-      });
+  const auto phases = phases_at(starts, signals, gate.samples(), length, workers);
   for (const int c : doubtful) {
     shares[c] = std::any_of(phases.begin(), phases.end(), [&](const Eigen::ArrayXXcf& other) {
       if (&other == &phases[c] || is_same_feed(c, static_cast<int>(&other - phases.data())))

@@ -5,6 +5,7 @@
 #include "base/refusals.hpp"
 #include "input/coherence.hpp"
 #include "input/copying.hpp"
+#include "input/processed.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -174,7 +175,13 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
   if (sharing == Sharing::kMeasured && !sounding.empty())
     measure_sharing(recording, sample_rate, roles, evidence, workers);
   recording.in_step = envelope_correlations(evidence);
-  recording.choice = choose_channels(evidence, std::move(roles));
+  recording.choice = choose_channels(evidence, roles);
+  if (sharing == Sharing::kMeasured) {
+    for (const int c : find_processed(recording, evidence.envelopes, sample_rate, workers)) {
+      roles[c] = Role::kMix;
+      recording.choice = choose_channels(evidence, roles);
+    }
+  }
   recording.added_peaks.resize(recording.lows.size());
   return recording;
 }
