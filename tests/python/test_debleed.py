@@ -94,6 +94,16 @@ def test_a_host_whose_first_word_falls_under_another_leaves_that_other_their_voi
     assert relative_error(first[word], scene.images[0, word, 0]) < 0.25
 
 
+@pytest.mark.parametrize("track", range(3))
+def test_a_monologue_comes_from_its_own_track_and_not_an_empty_seats(track):
+    speech = take_turns(voices(1, 20), 4)[0]
+    scene = mix(speech, hosts(3, bleed=0.05)[[track]])
+    hiss = np.random.default_rng(0).normal(0, scene.mixture.std() / 300, scene.mixture.shape)
+    result = mbica.separate(scene.mixture + hiss, RATE)
+    assert result.microphones == (track,)
+    assert relative_error(result.sources[0], scene.images[0, :, track]) < 0.05
+
+
 def test_a_closed_gate_gets_no_room_tone():
     tracks = episode("gate")[0]
     closed = maximum_filter1d(abs(tracks[:, 1]), RATE // 4) == 0

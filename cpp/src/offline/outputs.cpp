@@ -58,11 +58,10 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
                                               const std::vector<int>& channels) const {
   std::vector<MicrophoneChoice> chosen(energies.rows(), {0, false});
   if (automatic_) {
-    // Only a conversation has pauses to show the noise.
-    const Eigen::ArrayXd noise = findings_.scene.talkers() > 1 && findings_.scene.has_turns()
-                                     ? findings_.pause_powers(channels)
-                                     : Eigen::ArrayXd();
-    chosen = choose_microphones(energies(Eigen::seqN(0, energies.rows()), channels), noise);
+    // Only a conversation surely has pauses to show the noise.
+    chosen = choose_microphones(energies(Eigen::seqN(0, energies.rows()), channels),
+                                findings_.pause_powers(channels),
+                                findings_.scene.talkers() > 1 && findings_.scene.has_turns());
   }
   for (MicrophoneChoice& choice : chosen) choice.microphone = channels[choice.microphone];
   return chosen;

@@ -12,6 +12,7 @@ namespace {
 constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
+constexpr double kFarClearerDb = 10;
 constexpr double kHostDb = 8;  // of a track of their own, over every other
 
 template <class Ratios>
@@ -34,18 +35,24 @@ SourceLevels advantages_db(const SourceLevels& energies) {
 }
 
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
-                                                 const Eigen::ArrayXd& noise) {
+                                                 const Eigen::ArrayXd& noise, bool sure_noise) {
   const SourceLevels advantages = advantages_db(energies);
   std::vector<MicrophoneChoice> choices;
   for (int n = 0; n < energies.rows(); ++n) {
     const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);
-    int best;
+    int best, clearest;
     if (over_first.maxCoeff(&best) < kOwnDb) best = 0;
-    if (best == 0 && noise.size() > 0 && (noise > 0).all()) {
-      const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise);
-      const double lead_db =
-          (over_first >= 0).select(clarity_db - clarity_db[0], 0).maxCoeff(&best);
-      if (lead_db < kClearerDb * std::sqrt(noise.size() - 1.0)) best = 0;
+    if ((noise > 0).all()) {
+      const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise),
+                           ahead_db = over_first - over_first[best],
+                           lead_db = clarity_db - clarity_db[best];
+      // Gains cannot tell a host's microphone from that of an empty seat, which has only their
+      // bleed.
+      if ((ahead_db > -kOwnDb).select(lead_db, 0).maxCoeff(&clearest) > kFarClearerDb ||
+          (best == 0 && sure_noise &&
+           (ahead_db >= 0).select(lead_db, 0).maxCoeff(&clearest) >=
+               kClearerDb * std::sqrt(noise.size() - 1.0)))
+        best = clearest;
     }
     choices.push_back({best, energies(n, best) > 0 &&
                                  advantages(n, best) > advantages.row(n).minCoeff() + kOwnDb});

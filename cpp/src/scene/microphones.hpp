@@ -26,9 +26,9 @@ struct MicrophoneChoice {
 
 // For each source, the first microphone, unless another hears it clearly better. The gains are
 // unknown, so a level counts only against that microphone's of the other sources, and of the noise.
-// energies: (sources x microphones). noise: each microphone's in the pauses, or empty.
+// energies: (sources x microphones). noise: each microphone's in its quietest moments.
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
-                                                 const Eigen::ArrayXd& noise);
+                                                 const Eigen::ArrayXd& noise, bool sure_noise);
 
 // (talkers x people). Where hosts have well isolated tracks, each track has one person, however
 // many talkers were heard in it. Otherwise everybody is themselves.
