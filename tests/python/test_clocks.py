@@ -139,6 +139,16 @@ def test_a_gap_in_a_long_pause_is_placed_by_the_room_tone():
     assert abs(at_s - 31) < 0.5 and abs(lost_s - 0.3) < 1e-3
 
 
+def test_two_whines_that_lie_close_are_no_drift():
+    seconds = np.arange(60 * RATE) / RATE
+    first, second = (
+        talk + sum(0.1 * np.sin(2 * np.pi * hz * n * seconds) for n in (1, 2, 3))
+        for talk, hz in zip(babble(2, 60), (1000, 1000.5), strict=True)
+    )
+    joined, [note] = synchronise(first, second)
+    assert joined.drifts_ppm == [0, 0] and "shares no sound" in note
+
+
 def test_a_drift_past_that_of_clocks_is_named(tracks):
     joined, [note] = synchronise(tracks[0], soxr.resample(tracks[1], RATE, RATE * 1.001))
     assert joined.drifts_ppm[1] == pytest.approx(1000, abs=1) and "drifts by +1000 ppm" in note

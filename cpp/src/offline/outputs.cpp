@@ -59,9 +59,11 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
   std::vector<MicrophoneChoice> chosen(energies.rows(), {0, false});
   if (automatic_) {
     // Only a conversation surely has pauses to show the noise.
-    chosen = choose_microphones(energies(Eigen::seqN(0, energies.rows()), channels),
-                                findings_.pause_powers(channels),
-                                findings_.scene.talkers() > 1 && findings_.scene.has_turns());
+    const bool sure_noise = findings_.scene.talkers() > 1 && findings_.scene.has_turns();
+    const Eigen::ArrayXd units = findings_.levels(channels).square();
+    chosen = choose_microphones(
+        energies(Eigen::seqN(0, energies.rows()), channels).rowwise() * units.transpose(),
+        findings_.pause_powers(channels) * units, sure_noise);
   }
   for (MicrophoneChoice& choice : chosen) choice.microphone = channels[choice.microphone];
   return chosen;

@@ -12,7 +12,7 @@ namespace {
 constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
-constexpr double kFarClearerDb = 10;
+constexpr double kFarClearerDb = 10, kFarLouder = 4;
 constexpr double kHostDb = 8;  // of a track of their own, over every other
 
 template <class Ratios>
@@ -46,9 +46,11 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
       const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise),
                            ahead_db = over_first - over_first[best],
                            lead_db = clarity_db - clarity_db[best];
-      // Gains cannot tell a host's microphone from that of an empty seat, which has only their
+      // Without the gains, a host's microphone is level with an empty seat's, which has their
       // bleed.
-      if ((ahead_db > -kOwnDb).select(lead_db, 0).maxCoeff(&clearest) > kFarClearerDb ||
+      const auto own =
+          ahead_db > -kOwnDb && energies.row(n).transpose() > kFarLouder * energies(n, best);
+      if (own.select(lead_db, 0).maxCoeff(&clearest) > kFarClearerDb ||
           (best == 0 && sure_noise &&
            (ahead_db >= 0).select(lead_db, 0).maxCoeff(&clearest) >=
                kClearerDb * std::sqrt(noise.size() - 1.0)))

@@ -26,7 +26,8 @@ struct MicrophoneChoice {
 
 // For each source, the first microphone, unless another hears it clearly better. The gains are
 // unknown, so a level counts only against that microphone's of the other sources, and of the noise.
-// energies: (sources x microphones). noise: each microphone's in its quietest moments.
+// energies: (sources x microphones). noise: each microphone's in its quietest moments. Both are in
+// the caller's units.
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
                                                  const Eigen::ArrayXd& noise, bool sure_noise);
 

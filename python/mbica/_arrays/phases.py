@@ -20,6 +20,7 @@ _BINS = slice(40, 900)
 _HZ = np.arange(_BINS.start, _BINS.stop) * RATE / _FRAME
 _HARMONICS = 4  # the phase, doubled again and again, tells apart bunches that lie ever closer
 _LONGEST_PATH_S = 0.04  # between microphones
+_MOST_FROM_A_BIN = 10  # against chance; two unrelated tones match perfectly under some drift
 _FINE_STEPS = 16  # in a sample
 
 
@@ -65,8 +66,12 @@ class Phases:
         step = RATE / _FRAME / size / _HZ[-1]
         drifts = step * np.arange(-int(LARGEST_DRIFT / step) - 1, int(LARGEST_DRIFT / step) + 2)
         rates = np.round(np.outer(-drifts, _HZ) * size * _FRAME / RATE).astype(int)
-        sums = np.take_along_axis(by_rate, rates % size, axis=0).sum(axis=1)
-        return sums.max() / (np.sum(self.weights**2) + 1e-30), float(drifts[sums.argmax()])
+        by_drift = np.take_along_axis(by_rate, rates % size, axis=0)
+        best, chance = by_drift.sum(axis=1).argmax(), np.sum(self.weights**2, axis=0)
+        coherence = np.minimum(by_drift[best], _MOST_FROM_A_BIN * chance).sum() / (
+            chance.sum() + 1e-30
+        )
+        return coherence, float(drifts[best])
 
     def agreement(self) -> float:
         """The power at the best delay, against 1 by chance, or 0 if that is not the clock's."""
