@@ -12,6 +12,12 @@ from scenes import RATE, hosts, mix, sdr_of_each_db, take_turns, voices
 pytestmark = pytest.mark.filterwarnings("ignore::mbica.ChannelWarning")
 
 
+def gate_gains(track):
+    power = uniform_filter1d(track**2, 160)
+    opened = maximum_filter1d(power > 0.1 * np.quantile(power, 0.95), RATE // 5)
+    return uniform_filter1d(opened.astype(float), 80).round(6)
+
+
 def episode(quirk):
     """Its tracks, and the hosts' images (hosts, samples, tracks). Host n has track n."""
     scene = people("desks", 3, 30, 4, snr_db=35)
@@ -23,9 +29,7 @@ def episode(quirk):
         images[2, :, 2], images[2, delay:, 0] = voice, gain * voice[:-delay]
     gains = np.ones_like(noise)
     if quirk == "gate":
-        power = uniform_filter1d(scene.mixture[:, 1] ** 2, 160)
-        opened = maximum_filter1d(power > 0.1 * np.quantile(power, 0.95), RATE // 5)
-        gains[:, 1] = uniform_filter1d(opened.astype(float), 80).round(6)
+        gains[:, 1] = gate_gains(scene.mixture[:, 1])
     if quirk == "knob":
         gains[:, 0] = np.interp(np.arange(len(gains)) / RATE, [15, 15.5], [1, 0.25])
     tracks = (images.sum(axis=0) + noise) * gains
@@ -192,3 +196,13 @@ def test_a_long_episode_is_the_same_on_any_threads():
 def test_a_calls_late_echo_does_not_move_its_track():
     tracks = episode("call")[0]
     assert np.array_equal(mbica.synchronise(list(tracks.T), RATE).mixture, tracks)
+
+
+@pytest.mark.parametrize(("count", "seed"), [(2, 1), (3, 6), (3, 12)])
+def test_a_gate_beside_a_quiet_host_is_no_dead_microphone(count, seed):
+    scene = people("desks", count, 30, seed, snr_db=35)
+    tracks = scene.mixture - 0.7 * scene.images[0]
+    tracks[:, -1] *= gate_gains(tracks[:, -1])
+    result = mbica.separate(tracks, RATE)
+    assert result.microphones == tuple(range(count)) and not result.notes
+    assert relative_error(result.sources[0], 0.3 * scene.images[0, :, 0]) < 0.2

@@ -17,7 +17,8 @@ struct Outage {
   }
 };
 
-// powers: (channels x blocks). Only `channels` are looked at.
-std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const std::vector<int>& channels);
+// powers: (channels x blocks), in units of the squared levels. Only `channels` are looked at.
+std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const Eigen::ArrayXd& levels,
+                                 const std::vector<int>& channels);
 
 }  // namespace mbica::detail

@@ -5,11 +5,12 @@
 
 namespace mbica::detail {
 
-std::vector<Outage> outages_in(const Eigen::ArrayXXf& powers, const std::vector<int>& channels) {
+std::vector<Outage> outages_in(const Eigen::ArrayXXf& powers, const Eigen::ArrayXd& levels,
+                               const std::vector<int>& channels) {
   Eigen::ArrayXXf blocks(powers.rows(), powers.cols() / kBlockMoments);
   for (int b = 0; b < blocks.cols(); ++b)
     blocks.col(b) = powers.middleCols<kBlockMoments>(b * kBlockMoments).rowwise().mean();
-  return find_outages(blocks, channels);
+  return find_outages(blocks, levels, channels);
 }
 
 Listener::Listener(int sample_rate, std::vector<int> channels, std::vector<Sighting> known)
@@ -35,7 +36,7 @@ void Listener::add(const Recording& batch, const Eigen::ArrayXd& levels,
     gains[i] = static_cast<float>(batch.levels[c] / levels[c]);
     if (powers.row(c).head(moment).isZero(0)) newly_heard |= 1u << i;
   }
-  const std::vector<Outage> outages = outages_in(powers, heard);
+  const std::vector<Outage> outages = outages_in(powers, levels, heard);
   const auto live_at = [&](std::int64_t at) {
     std::uint32_t live = ~unheard;
     for (const Outage& outage : outages) {

@@ -12,8 +12,9 @@ namespace mbica::detail {
 constexpr int kBlockMoments = 3;
 inline int block_samples(int sample_rate) { return kBlockMoments * moment_samples(sample_rate); }
 
-// powers: (channels x moments)
-std::vector<Outage> outages_in(const Eigen::ArrayXXf& powers, const std::vector<int>& channels);
+// powers: (channels x moments), in units of the squared levels.
+std::vector<Outage> outages_in(const Eigen::ArrayXXf& powers, const Eigen::ArrayXd& levels,
+                               const std::vector<int>& channels);
 
 // Listens to a recording a batch at a time, through the channels that work.
 class Listener {

@@ -179,7 +179,8 @@ Findings Survey::conclude() const {
   Findings findings = so_far_;
   findings.roles = agree_on_roles();
   if (!automatic_) return findings;
-  findings.outages = outages_in(powers(), with_role(findings.roles, Role::kMicrophone));
+  findings.outages =
+      outages_in(powers(), findings.levels, with_role(findings.roles, Role::kMicrophone));
   findings.pause_powers = find_pause_powers(powers());
   findings.powers = powers();
   findings.voicing = Eigen::ArrayXf::NullaryExpr(powers().cols(), [&](Eigen::Index moment) {

@@ -87,13 +87,15 @@ Eigen::MatrixXf in_known_order(const Eigen::MatrixXf& groups, const Sightings& s
 // A group is a talker if enough of it is likelier to be somebody new than anybody larger.
 Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict,
                               const Eigen::ArrayXf& weights) {
+  // Pairs that are ruled out count against, or unclear sightings would bridge two hosts.
+  const Eigen::ArrayXXf votes = (verdict.same > 0).select(verdict.same, -1.0f);
   const Eigen::MatrixXf groups =
-      members_of(link(keeping_known_apart(1 - verdict.same, sightings), weights, Linkage::kAverage,
-                      1, static_cast<int>(weights.size()), kMostDoubt),
+      members_of(link(keeping_known_apart(1 - votes, sightings), weights, Linkage::kAverage, 1,
+                      static_cast<int>(weights.size()), kMostDoubt),
                  weights);
   Eigen::RowVectorXf sizes = groups.colwise().sum();
   const Eigen::MatrixXf shares = groups * sizes.cwiseInverse().asDiagonal(),
-                        same = shares.transpose() * verdict.same.matrix() * shares;
+                        same = (shares.transpose() * votes.matrix() * shares).cwiseMax(0);
   // In a crowd, blends of the talkers make small groups of their own, the more the longer it lasts.
   const bool crowd = 2 * (verdict.crowded * weights).sum() > weights.sum();
   const float least = std::max(kLeastMoments, crowd * kLeastShareOfCrowd * sizes.maxCoeff());
