@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter, resample_poly
 
+import drawn
 import mbica
 from conftest import people
 from drawn import sounds
@@ -53,6 +54,15 @@ def test_people_who_sway_lean_and_turn_keep_one_output_each(rig, talkers, least_
 @pytest.mark.parametrize("seed", range(3))
 def test_somebody_who_walks_about_is_one_talker(seed):
     assert scores(people("ring", 1, 20, seed, walks=True))[0] > 17
+
+
+def test_somebody_who_paces_between_two_spots_is_one_talker(monkeypatch):
+    def pace(steps, *_):
+        return np.c_[1.5 * np.tanh(4 * np.sin(np.linspace(1, 1 + 4 * np.pi, steps))), [0] * steps]
+
+    monkeypatch.setattr(drawn.people, "stroll", pace)
+    setting = drawn.Setting("ring", 2, walks=True, decay_s=0.5)
+    assert scores(drawn.draw(setting, 30, 12, example_speech()[:3])).min() > 10
 
 
 def test_a_channel_that_is_turned_down_halfway_adds_no_talker():

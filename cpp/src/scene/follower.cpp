@@ -115,6 +115,36 @@ Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict
   return groups(Eigen::seqN(0, groups.rows()), talkers);
 }
 
+// The ends of a walk are unlike, so its parts may be counted as two. They are one chain if they
+// have the same pitch, and somewhere a clear sighting of each is surely the same talker.
+Eigen::MatrixXf join_chains(Eigen::MatrixXf talkers, const Sightings& sightings,
+                            const Verdict& verdict) {
+  constexpr float kLeastOdds = 0.7f;
+  const Eigen::VectorXf alone = verdict.clear.square() * (1 - verdict.crowded);
+  const Eigen::MatrixXf links = alone.asDiagonal() * verdict.same.matrix() * alone.asDiagonal();
+  const auto pitch_roots = [&](const Eigen::VectorXf& members) -> Eigen::VectorXf {
+    Eigen::ArrayXf pitches = Eigen::ArrayXf::Zero(kPitches);
+    for (int s = 0; s < members.size(); ++s) pitches += members[s] * sightings.all()[s].pitches;
+    return pitches.sqrt().matrix().normalized();
+  };
+  const auto odds_of = [&](Eigen::Index a, Eigen::Index b) {
+    const Eigen::VectorXf first = talkers.col(a).cwiseSign(), second = talkers.col(b).cwiseSign();
+    if (a >= b || std::min(known_talker(sightings, first), known_talker(sightings, second)) !=
+                      Sighting::kUnknown)
+      return 0.0f;
+    return pitch_roots(first).dot(pitch_roots(second)) *
+           (first.asDiagonal() * links * second.asDiagonal()).maxCoeff();
+  };
+  int a, b;
+  while (Eigen::ArrayXXf::NullaryExpr(talkers.cols(), talkers.cols(), odds_of).maxCoeff(&a, &b) >
+         kLeastOdds) {
+    talkers.col(a) += talkers.col(b);
+    talkers.col(b) = talkers.rightCols<1>();
+    talkers.conservativeResize(Eigen::NoChange, talkers.cols() - 1);
+  }
+  return talkers;
+}
+
 Eigen::ArrayXXf surprise(const Verdict& verdict) {
   return -(verdict.same + kSlight).log() + kSlight;
 }
@@ -164,7 +194,8 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
   }
   const Eigen::ArrayXf weights =
       clear_moments(sightings, verdict) * (2 * counted_share - 1).max(kSlight);
-  Eigen::MatrixXf members = count_talkers(sightings, verdict, weights);
+  Eigen::MatrixXf members =
+      join_chains(count_talkers(sightings, verdict, weights), sightings, verdict);
   const int counted = static_cast<int>(members.cols()),
             kept = count.wanted.value_or(std::min(counted, count.most));
   cast.past_the_limit = !count.wanted && counted > count.most;
