@@ -5,17 +5,17 @@
 #include <optional>
 
 #include "base/quantile.hpp"
+#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 namespace {
 
-// Over the usual levels, for a band's own paths and a gain that rides, and for noise that swells.
-constexpr float kOverBleed = 15, kOverNoise = 30;
-constexpr float kOverWhileSilent = 10;  // on top of those, where the scene does not hear the host
-constexpr float kLingering = 0.5f;      // of the bleed, in the next frame
-constexpr float kQuietShare = 0.04f;    // of the frames, which show the noise
-constexpr float kUsualLeak = 0.01f;     // between tracks, for one that a gate hides
-constexpr float kSilentPower = 1e-9f;   // signals arrive at unit power
+constexpr float kOverWhileSilent =
+    10;                             // on top of kOverBleed, where the scene does not hear the host
+constexpr float kLingering = 0.5f;  // of the bleed, in the next frame
+constexpr float kQuietShare = 0.04f;   // of the frames, which show the noise
+constexpr float kUsualLeak = 0.01f;    // between tracks, for one that a gate hides
+constexpr float kSilentPower = 1e-9f;  // signals arrive at unit power
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 // (bands x frames)

@@ -121,7 +121,8 @@ Eigen::MatrixXf join_chains(Eigen::MatrixXf talkers, const Sightings& sightings,
                             const Verdict& verdict) {
   constexpr float kLeastOdds = 0.7f;
   const Eigen::VectorXf alone = verdict.clear.square() * (1 - verdict.crowded);
-  const Eigen::MatrixXf links = alone.asDiagonal() * verdict.same.matrix() * alone.asDiagonal();
+  const Eigen::MatrixXf links = alone.asDiagonal() * verdict.same.matrix() * alone.asDiagonal(),
+                        ruled_out = (verdict.same == 0).cast<float>();
   const auto pitch_roots = [&](const Eigen::VectorXf& members) -> Eigen::VectorXf {
     Eigen::ArrayXf pitches = Eigen::ArrayXf::Zero(kPitches);
     for (int s = 0; s < members.size(); ++s) pitches += members[s] * sightings.all()[s].pitches;
@@ -129,9 +130,8 @@ Eigen::MatrixXf join_chains(Eigen::MatrixXf talkers, const Sightings& sightings,
   };
   const auto odds_of = [&](Eigen::Index a, Eigen::Index b) {
     const Eigen::VectorXf first = talkers.col(a).cwiseSign(), second = talkers.col(b).cwiseSign();
-    if (a >= b || std::min(known_talker(sightings, first), known_talker(sightings, second)) !=
-                      Sighting::kUnknown)
-      return 0.0f;
+    const int known = std::min(known_talker(sightings, first), known_talker(sightings, second));
+    if (a >= b || known != Sighting::kUnknown || first.dot(ruled_out * second) > 0) return 0.0f;
     return pitch_roots(first).dot(pitch_roots(second)) *
            (first.asDiagonal() * links * second.asDiagonal()).maxCoeff();
   };

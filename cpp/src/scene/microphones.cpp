@@ -118,7 +118,6 @@ std::vector<int> own_tracks(const SourceLevels& energies) {
 
 Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
                                     const Eigen::ArrayXd& pauses) {
-  constexpr double kOverBleed = 6, kOverPauses = 30;
   const SourceLevels advantages = advantages_db(energies);
   const auto talkers = static_cast<int>(energies.rows());
   Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(powers.cols(), talkers);
@@ -127,7 +126,7 @@ Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::A
   for (int n = 0; n < talkers; ++n) {
     if ((advantages.row(n) > advantages(n, tracks[n]) - kHostDb).count() > 1) continue;
     for (Eigen::Index t = 1; t < powers.cols(); ++t) {
-      double least = kOverPauses * pauses[tracks[n]];
+      double least = kOverNoise * pauses[tracks[n]];
       for (int other = 0; other < talkers; ++other) {
         const int track = tracks[other];
         if (other == n || energies(other, track) == 0) continue;

@@ -18,6 +18,9 @@ SourceLevels advantages_db(const SourceLevels& energies);
 
 // A microphone with this advantage over another is the source's own.
 constexpr double kOwnDb = 4;
+// The most that a host's track holds while they are silent, against the usual powers. Bleed swells
+// with a band's own paths and a gain that rides.
+constexpr float kOverBleed = 15, kOverNoise = 30;
 
 struct MicrophoneChoice {
   int microphone;
