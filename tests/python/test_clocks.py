@@ -178,3 +178,12 @@ def test_someone_who_changes_place_every_minute_is_no_drift():
     far = near[np.arange(len(near)) - delays_ms * (RATE // 1000)]
     joined, notes = synchronise(near, far)
     assert joined.drifts_ppm == [0, 0] and np.array_equal(joined.mixture[:, 1], far) and not notes
+
+
+def test_a_clip_that_is_played_on_each_isolated_track_in_turn_moves_none():
+    speech = take_turns(babble(2, 60), 4)[0]
+    first, second = speech + 0.003 * speech[::-1]
+    clip = 0.3 * speech.std() * babble(1, 10, seed=1)[0]
+    first[2 * RATE : 12 * RATE] += clip
+    second[15 * RATE : 25 * RATE] += clip
+    assert synchronise(first, second)[0].offsets_s == [0, 0]

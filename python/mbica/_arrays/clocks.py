@@ -29,7 +29,8 @@ def find_clock(reference: Sketch, track: Sketch, twins: bool) -> Clock | None:
     """None if the two share no sound. Twins are likely from one recorder."""
     pair = Pair(reference, track)
     candidates = find_candidates(reference, track, (0, reference.seconds), (0, track.seconds))
-    for candidate in [*candidates, Candidate(min(reference.seconds, track.seconds) / 2, 0.0)]:
+    in_step = Candidate(min(reference.seconds, track.seconds) / 2, 0.0)
+    for candidate in [in_step, *candidates] if twins else [*candidates, in_step]:
         clock, centre_s = Clock(candidate.offset_s), candidate.centre_s
         coherence, drift = _group_at(pair, clock, centre_s).scan()
         if coherence > _LEAST_COHERENCE:
