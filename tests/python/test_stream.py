@@ -247,6 +247,13 @@ def test_hosts_come_out_at_their_own_microphones_without_clicks(latency_s):
     )
 
 
+def test_a_host_gets_their_own_microphone_though_the_first_is_turned_up():
+    scene = mix(take_turns(voices(2, 24), 3)[0], hosts(2, bleed=0.1))
+    sources = play(scene.mixture * [10, 1])
+    own = scene.images[1, 12 * RATE :, 1]
+    assert min(relative_error(source[12 * RATE :], own) for source in sources) < 0.2
+
+
 def test_two_microphones_follow_three_talkers_and_leave_the_other_outputs_silent(meeting):
     scene, turns = meeting
     stream = mbica.Stream(RATE, 2, 8)

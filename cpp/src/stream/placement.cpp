@@ -7,6 +7,7 @@ namespace {
 
 // A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
 constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
+constexpr double kShareOfFirst = 0.5;   // the first microphone may be turned up far more
 constexpr double kAudibleShare = 1e-3;  // of the loudest source: a dead microphone is nobody's own
 
 }  // namespace
@@ -28,9 +29,10 @@ void Placement::choose(const SourceLevels& energies) {
   for (int n = 0; n < energies.rows(); ++n) {
     int best;
     const double lead_db = advantages.row(n).maxCoeff(&best) - advantages(n, first_microphone_);
-    const bool louder =
-        energies(n, best) > std::max(2 * energies(n, first_microphone_), kAudibleShare * most);
-    own_[n] = louder && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
+    const bool audible =
+        energies(n, best) >
+        std::max(kShareOfFirst * energies(n, first_microphone_), kAudibleShare * most);
+    own_[n] = audible && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
   }
 }
 
