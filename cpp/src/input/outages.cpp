@@ -9,6 +9,7 @@ namespace {
 constexpr float kDeadShare = 1e-4f;
 constexpr float kLoudShare = 0.01f;   // of a channel's loud blocks: quieter ones prove nothing
 constexpr float kFaintShare = 1e-4f;  // enough where a recorder has not started, or has stopped
+// Of the loudest channel.
 constexpr float kLeadingShare = 0.25f, kBleedShare = 0.1f, kSharedShare = 1e-3f;
 constexpr int kLeastBlocksAtEnds = 2;
 constexpr int kLeastBlocks = 8;  // loud ones: 3 s

@@ -10,12 +10,11 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kOverWhileSilent =
-    10;                             // on top of kOverBleed, where the scene does not hear the host
-constexpr float kLingering = 0.5f;  // of the bleed, in the next frame
-constexpr float kQuietShare = 0.04f;   // of the frames, which show the noise
-constexpr float kUsualLeak = 0.01f;    // between tracks, for one that a gate hides
-constexpr float kSilentPower = 1e-9f;  // signals arrive at unit power
+constexpr float kOverWhileSilent = 10;  // a further margin, where the scene does not hear the host
+constexpr float kLingering = 0.5f;      // of the bleed, in the next frame
+constexpr float kQuietShare = 0.04f;    // of the frames, which show the noise
+constexpr float kUsualLeak = 0.01f;     // between tracks, for one that a gate hides
+constexpr float kSilentPower = 1e-9f;   // signals arrive at unit power
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 // (bands x frames)
