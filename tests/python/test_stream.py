@@ -254,6 +254,12 @@ def test_a_host_gets_their_own_microphone_though_the_first_is_turned_up():
     assert min(relative_error(source[12 * RATE :], own) for source in sources) < 0.2
 
 
+def test_a_host_who_speaks_first_comes_from_their_own_microphone():
+    scene = mix(take_turns(voices(1, 12), 3)[0], hosts(2, bleed=0.1)[[1]])
+    own = scene.images[0, 6 * RATE :, 1]
+    assert relative_error(play(scene.mixture)[0, 6 * RATE :], own) < 0.2
+
+
 def test_two_microphones_follow_three_talkers_and_leave_the_other_outputs_silent(meeting):
     scene, turns = meeting
     stream = mbica.Stream(RATE, 2, 8)

@@ -1,5 +1,7 @@
 #include "stream/placement.hpp"
 
+#include <cmath>
+
 #include "stream/timing.hpp"
 
 namespace mbica::detail {
@@ -25,13 +27,18 @@ void Placement::reset() {
 
 void Placement::choose(const SourceLevels& energies) {
   const SourceLevels advantages = advantages_db(energies);
-  const double most = energies.rowwise().sum().maxCoeff();
+  int loudest;
+  const double most = energies.rowwise().sum().maxCoeff(&loudest);
   for (int n = 0; n < energies.rows(); ++n) {
-    int best;
-    const double lead_db = advantages.row(n).maxCoeff(&best) - advantages(n, first_microphone_);
-    const bool audible =
-        energies(n, best) >
-        std::max(kShareOfFirst * energies(n, first_microphone_), kAudibleShare * most);
+    const double first = energies(n, first_microphone_);
+    int best, nearest;
+    double lead_db = advantages.row(n).maxCoeff(&best) - advantages(n, first_microphone_);
+    // Whoever speaks first has nobody to be compared with. The loudest's own levels must serve.
+    if (n == loudest && first > 0) {
+      const double louder_db = 10 * std::log10(energies.row(n).maxCoeff(&nearest) / first);
+      if (louder_db > lead_db) lead_db = louder_db, best = nearest;
+    }
+    const bool audible = energies(n, best) > std::max(kShareOfFirst * first, kAudibleShare * most);
     own_[n] = audible && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
   }
 }
