@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mbica
-from conftest import everything_in
+from conftest import everything_in, people
 from mbica._cli.parser import main
 from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
 
@@ -51,6 +51,27 @@ def test_a_short_answer_long_before_a_hosts_first_turn_is_kept():
     scene = mix(speech, hosts(3, 0.1), snr_db=40)
     own = scene.images[2, span, 2]
     assert mbica.separate(scene.mixture, RATE).sources[2, span] @ own > 0.8 * own @ own
+
+
+@pytest.mark.parametrize("told", [False, True])
+@pytest.mark.parametrize("count, seed", [(2, 0), (2, 1), (3, 2), (3, 3), (4, 4)])
+def test_a_host_whose_only_words_fall_under_anothers_has_them(count, seed, told):
+    speech = voices(count, 20, seed)
+    turns, span = take_turns(speech[:-1], 4, seed)[0], slice(RATE * 3 // 2, RATE * 5 // 2)
+    words = np.zeros_like(speech[-1])
+    words[span] = 0.5 * speech[-1, span]
+    scene = mix(np.vstack([turns, words]), hosts(count, 0.1), snr_db=40)
+    result = mbica.separate(scene.mixture, RATE, n_sources=count if told else None)
+    assert result.microphones == tuple(range(count))
+    own = scene.images[-1, :, -1]
+    assert result.sources[-1] @ own / (own @ own) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("rig, talkers", [("desks", 2), ("desks", 3), ("lapels", 2)])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_empty_seats_track_is_nobody(rig, talkers, seed):
+    scene = people(rig, talkers, 20, seed, snr_db=35)
+    assert len(mbica.separate(scene.mixture - scene.images[-1], RATE).sources) == talkers - 1
 
 
 def test_the_summary_counts_a_host_who_has_no_output_and_says_where(recording, capsys):

@@ -3,10 +3,11 @@
 #include <iomanip>
 #include <sstream>
 
+#include "scene/microphones.hpp"
+
 namespace mbica::detail {
 namespace {
 
-constexpr float kClearPower = 100;  // against the pauses: 20 dB
 constexpr float kLostShare = 0.03f;
 constexpr float kSureVoicing = 0.8f;
 constexpr int kLeastMoments = 4, kBridgedMoments = 16;  // half a second, and two

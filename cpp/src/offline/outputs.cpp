@@ -69,6 +69,22 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
   return chosen;
 }
 
+// By the survey, which has heard all of them. But somebody without a track among hosts may have
+// spoken only under those, so they wait for their own image. heard: (talkers x all channels)
+void Outputs::place_talkers(const Eigen::ArrayXXd& heard) {
+  const Scene& scene = findings_.scene;
+  const bool hosts =
+      std::any_of(scene.tracks.begin(), scene.tracks.end(), [](int c) { return c >= 0; });
+  for (int n = 0; n < scene.talkers(); ++n) {
+    MicrophoneChoice& choice = choices_[isolated_ + n];
+    if (choice.microphone != kNobody) continue;
+    Eigen::ArrayXXd energies = findings_.solo_energies;
+    if (hosts && scene.track_of(n) < 0)
+      energies.row(n) = heard.row(n) / (kMomentFrames * step_samples_);
+    if (!energies.row(n).isZero(0)) choice = choose(energies, preferred_)[n];
+  }
+}
+
 // Energies: ([channel][output] x steps).
 Eigen::ArrayXXf Outputs::measure(const Separation& separation, const std::vector<Routing>& routings,
                                  std::int64_t first, std::int64_t last, Workers& workers) const {
@@ -119,12 +135,8 @@ void Outputs::record(const Eigen::ArrayXXf& by_step, const std::vector<Routing>&
 
 std::vector<Routing> Outputs::add(const Separation& separation, const std::vector<int>& talkers,
                                   std::int64_t first, std::int64_t last, Workers& workers) {
-  if (steps_ == 0 && separation.plan().guided) {
-    // A talker who comes later is known already, from the survey.
-    const std::vector<MicrophoneChoice> chosen = choose(findings_.solo_energies, preferred_);
-    grow(isolated_ + static_cast<int>(chosen.size()));
-    std::copy(chosen.begin(), chosen.end(), choices_.begin() + isolated_);
-  }
+  const bool guided = separation.plan().guided;
+  if (guided) grow(isolated_ + findings_.scene.talkers());
   for (const int talker : talkers) grow(isolated_ + talker + 1);
   grow(isolated_ + !preferred_.empty());
   std::vector<Routing> routings(count());
@@ -134,6 +146,7 @@ std::vector<Routing> Outputs::add(const Separation& separation, const std::vecto
   const Eigen::ArrayXXf by_step = measure(separation, routings, first, last, workers);
   const Eigen::ArrayXXd energies =
       by_step.cast<double>().rowwise().sum().reshaped(count(), Eigen::AutoSize);
+  if (guided) place_talkers(energies.bottomRows(count() - isolated_));
   std::vector<int> working;
   for (const int c : preferred_) {
     if (index_of(c, separation.recording().usable()) != kNobody) working.push_back(c);

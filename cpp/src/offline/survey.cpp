@@ -1,13 +1,13 @@
 #include "offline/survey.hpp"
 
+#include <set>
+
 #include "base/quantile.hpp"
 #include "base/refusals.hpp"
 #include "offline/requests.hpp"
-#include "scene/follower.hpp"
 #include "scene/known_turns.hpp"
 #include "scene/listening.hpp"
 #include "scene/memory.hpp"
-#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -206,12 +206,14 @@ std::vector<bool> Survey::needless_moments(const Findings& findings) const {
   return needless;
 }
 
-void Survey::find_talkers(Findings& findings) {
-  const auto isolated = static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
-  Count count{
-      options_.talkers ? options_.talkers->count : 0, {}, std::max(1, kMaxSources - isolated)};
-  if (options_.n_sources) count.wanted = std::max(1, *options_.n_sources - isolated);
-  const std::vector<bool> needless = needless_moments(findings);
+TrackLevels Survey::track_levels(const Findings& findings) {
+  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
+  return {findings.solo_energies(Eigen::seqN(0, findings.scene.talkers()), microphones),
+          findings.powers(microphones, Eigen::seqN(0, findings.scene.moments())),
+          findings.pause_powers(microphones)};
+}
+
+void Survey::cast_talkers(Findings& findings, const std::vector<bool>& needless, Count count) {
   Cast cast = detail::find_talkers(listener_->sightings(), needless, count, moment_samples_);
   findings.scene = std::move(cast.scene);
   findings.past_the_limit = cast.past_the_limit && options_.turns.empty();
@@ -222,16 +224,54 @@ void Survey::find_talkers(Findings& findings) {
     require(findings.scene.presence.size() == 0 || findings.scene.presence.maxCoeff() > 0,
             Cause::kOption, "none of the {turns} lies within the recording");
   }
-  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
-  if (!options_.n_sources && !has_numbers(options_) && !microphones.empty()) {
-    const Eigen::ArrayXXd energies = solo_energies(findings);
-    findings.scene.presence =
-        (findings.scene.presence.matrix() *
-         one_for_each_track(energies(Eigen::seqN(0, energies.rows()), microphones)))
-            .eval();
-  }
   findings.solo_energies = solo_energies(findings);
-  if (!microphones.empty()) hear_own_tracks(findings, needless);
+}
+
+void Survey::find_talkers(Findings& findings) {
+  const auto isolated = static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
+  Count count{
+      options_.talkers ? options_.talkers->count : 0, {}, std::max(1, kMaxSources - isolated)};
+  if (options_.n_sources) count.wanted = std::max(1, *options_.n_sources - isolated);
+  const std::vector<bool> needless = needless_moments(findings);
+  cast_talkers(findings, needless, count);
+  if (with_role(findings.roles, Role::kMicrophone).empty()) return;
+  Scene& scene = findings.scene;
+  if (!options_.n_sources && !has_numbers(options_)) {
+    scene.presence =
+        (scene.presence.matrix() * one_for_each_track(track_levels(findings).energies)).eval();
+    findings.solo_energies = solo_energies(findings);
+  }
+  // A far track hears mostly the room, which the judge takes for a second voice.
+  if (is_lone_host(track_levels(findings))) scene.crowding.setZero();
+  if (options_.turns.empty()) add_quiet_hosts(findings, needless, count);
+  hear_own_tracks(findings, needless);
+}
+
+void Survey::add_quiet_hosts(Findings& findings, const std::vector<bool>& needless, Count count) {
+  const TrackLevels levels = track_levels(findings);
+  std::vector<QuietHost> hosts = find_quiet_hosts(levels, findings.voicing);
+  Scene& scene = findings.scene;
+  // To make up a count, somebody else was cut in two.
+  const std::vector<int> tracks = best_microphones(levels.energies);
+  const int people = count.wanted
+                         ? std::max<int>(count.known, std::set(tracks.begin(), tracks.end()).size())
+                         : scene.talkers();
+  hosts.resize(std::clamp<int>(count.wanted.value_or(count.most) - people, 0, hosts.size()));
+  if (hosts.empty()) return;
+  if (count.wanted) {
+    *count.wanted -= static_cast<int>(hosts.size());
+    cast_talkers(findings, needless, count);
+  }
+  scene.crowding.setZero();
+  for (const QuietHost& host : hosts) {
+    const int talker = scene.talkers();
+    scene.presence.conservativeResize(Eigen::NoChange, talker + 1);
+    scene.presence.col(talker) = host.presence;
+    findings.solo_energies.conservativeResizeLike(
+        Eigen::ArrayXXd::Zero(talker + 1, findings.roles.size()));
+    findings.solo_energies(talker, with_role(findings.roles, Role::kMicrophone)) =
+        host.energies.transpose();
+  }
 }
 
 // Hosts' tracks tell more of who speaks than their moments do.
@@ -239,12 +279,10 @@ void Survey::hear_own_tracks(Findings& findings, const std::vector<bool>& needle
   constexpr float kHeardInOwnTrack = 0.6f;
   Scene& scene = findings.scene;
   const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
-  const SourceLevels energies =
-      findings.solo_energies(Eigen::seqN(0, scene.talkers()), microphones);
-  for (const int m : own_tracks(energies)) scene.tracks.push_back(m < 0 ? m : microphones[m]);
-  const Eigen::ArrayXXf heard =
-      heard_in_own_tracks(energies, findings.powers(microphones, Eigen::seqN(0, scene.moments())),
-                          findings.pause_powers(microphones));
+  const TrackLevels levels = track_levels(findings);
+  for (const int m : own_tracks(levels.energies))
+    scene.tracks.push_back(m < 0 ? m : microphones[m]);
+  const Eigen::ArrayXXf heard = heard_in_own_tracks(levels);
   for (std::int64_t t = 0; t < scene.moments(); ++t) {
     // Only under a voice, or where nobody listened, or a knock on the desk would count.
     const float voice = needless[t] ? 1 : scene.presence.row(t).sum();

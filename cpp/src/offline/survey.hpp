@@ -4,7 +4,8 @@
 
 #include "input/feeds.hpp"
 #include "offline/listener.hpp"
-#include "scene/scene.hpp"
+#include "scene/follower.hpp"
+#include "scene/hosts.hpp"
 
 namespace mbica::detail {
 
@@ -42,6 +43,9 @@ class Survey {
   void set_levels(const Recording& batch, const Eigen::ArrayXd& now);
   std::vector<int> choose_channels(const Recording& first_batch) const;
   std::vector<int> set_aside(const Recording& batch, const Feeds& feeds) const;
+  static TrackLevels track_levels(const Findings& findings);
+  void cast_talkers(Findings& findings, const std::vector<bool>& needless, Count count);
+  void add_quiet_hosts(Findings& findings, const std::vector<bool>& needless, Count count);
   void hear_own_tracks(Findings& findings, const std::vector<bool>& needless) const;
   std::vector<bool> needless_moments(const Findings& findings) const;
   std::vector<Role> agree_on_roles() const;

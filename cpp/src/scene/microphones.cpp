@@ -13,7 +13,6 @@ constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are er
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
 constexpr double kFarClearerDb = 10, kFarLouder = 4;
-constexpr double kHostDb = 8;  // of a track of their own, over every other
 
 template <class Ratios>
 auto decibels(const Ratios& ratios) {
@@ -37,11 +36,14 @@ SourceLevels advantages_db(const SourceLevels& energies) {
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
                                                  const Eigen::ArrayXd& noise, bool sure_noise) {
   const SourceLevels advantages = advantages_db(energies);
+  // A host's track is no neutral default.
+  const std::vector<int> tracks = own_tracks(energies);
+  const double least_db = std::count(tracks.begin(), tracks.end(), 0) > 0 ? 0 : kOwnDb;
   std::vector<MicrophoneChoice> choices;
   for (int n = 0; n < energies.rows(); ++n) {
     const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);
     int best, clearest;
-    if (over_first.maxCoeff(&best) < kOwnDb) best = 0;
+    if (over_first.maxCoeff(&best) < least_db) best = 0;
     if ((noise > 0).all()) {
       const Eigen::ArrayXd clarity_db = decibels(energies.row(n).transpose() / noise),
                            ahead_db = over_first - over_first[best],
@@ -60,26 +62,6 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
                                  advantages(n, best) > advantages.row(n).minCoeff() + kOwnDb});
   }
   return choices;
-}
-
-Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
-  constexpr double kIsolatedDb = 12;  // more than a pair of cardioids or scattered microphones give
-  const SourceLevels advantages = advantages_db(energies);
-  std::vector<int> tracks(energies.rows());
-  std::set<int> hosts;
-  for (int n = 0; n < energies.rows(); ++n) {
-    const double best = advantages.row(n).maxCoeff(&tracks[n]);
-    if ((advantages.row(n) > best - kIsolatedDb).count() == 1) hosts.insert(tracks[n]);
-  }
-  Eigen::MatrixXf people = Eigen::MatrixXf::Zero(energies.rows(), energies.rows());
-  std::vector<int> of_track(energies.cols(), -1);
-  int count = 0;
-  for (int n = 0; n < energies.rows(); ++n) {
-    int& person = of_track[tracks[n]];
-    if (person < 0 || hosts.size() < 2 || hosts.count(tracks[n]) == 0) person = count++;
-    people(n, person) = 1;
-  }
-  return people.leftCols(count);
 }
 
 SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
@@ -104,39 +86,22 @@ SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
   return energies;
 }
 
+std::vector<int> best_microphones(const SourceLevels& levels) {
+  std::vector<int> best(levels.rows());
+  for (int n = 0; n < levels.rows(); ++n) levels.row(n).maxCoeff(&best[n]);
+  return best;
+}
+
 std::vector<int> own_tracks(const SourceLevels& energies) {
   const SourceLevels advantages = advantages_db(energies);
-  std::vector<int> best(energies.rows()), tracks;
-  for (int n = 0; n < energies.rows(); ++n) advantages.row(n).maxCoeff(&best[n]);
+  const std::vector<int> best = best_microphones(advantages);
+  std::vector<int> tracks;
   for (int n = 0; n < energies.rows(); ++n) {
-    const bool own = (advantages.row(n) > advantages(n, best[n]) - kHostDb).count() == 1 &&
-                     std::count(best.begin(), best.end(), best[n]) == 1;
+    const bool own =
+        one_leads(advantages.row(n), kHostDb) && std::count(best.begin(), best.end(), best[n]) == 1;
     tracks.push_back(own ? best[n] : -1);
   }
   return tracks;
-}
-
-Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
-                                    const Eigen::ArrayXd& pauses) {
-  const SourceLevels advantages = advantages_db(energies);
-  const auto talkers = static_cast<int>(energies.rows());
-  Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(powers.cols(), talkers);
-  std::vector<int> tracks(talkers);
-  for (int n = 0; n < talkers; ++n) advantages.row(n).maxCoeff(&tracks[n]);
-  for (int n = 0; n < talkers; ++n) {
-    if ((advantages.row(n) > advantages(n, tracks[n]) - kHostDb).count() > 1) continue;
-    for (Eigen::Index t = 1; t < powers.cols(); ++t) {
-      double least = kOverNoise * pauses[tracks[n]];
-      for (int other = 0; other < talkers; ++other) {
-        const int track = tracks[other];
-        if (other == n || energies(other, track) == 0) continue;
-        least += kOverBleed * energies(other, tracks[n]) / energies(other, track) *
-                 std::max(powers(track, t), powers(track, t - 1));
-      }
-      heard(t, n) = powers(tracks[n], t) > least;
-    }
-  }
-  return heard;
 }
 
 std::vector<int> order_sources(const std::vector<double>& energies,

@@ -18,9 +18,19 @@ SourceLevels advantages_db(const SourceLevels& energies);
 
 // A microphone with this advantage over another is the source's own.
 constexpr double kOwnDb = 4;
+constexpr double kHostDb = 8;  // and with this over every other, it is a host's track
 // The most that a host's track holds while they are silent, against the usual powers. Bleed swells
 // with a band's own paths and a gain that rides.
 constexpr float kOverBleed = 15, kOverNoise = 30;
+constexpr float kClearPower = 100;  // of a voice that is heard clearly, against the pauses: 20 dB
+
+template <class Levels>
+bool one_leads(const Levels& levels_db, double by_db) {
+  return (levels_db > levels_db.maxCoeff() - by_db).count() == 1;
+}
+
+// By source, where its level is highest.
+std::vector<int> best_microphones(const SourceLevels& levels);
 
 struct MicrophoneChoice {
   int microphone;
@@ -34,10 +44,6 @@ struct MicrophoneChoice {
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
                                                  const Eigen::ArrayXd& noise, bool sure_noise);
 
-// (talkers x people). Where hosts have well isolated tracks, each track has one person, however
-// many talkers were heard in it. Otherwise everybody is themselves.
-Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
-
 // (talkers x channels). Where a channel's level against a talker's loudest is mostly far below its
 // mean, the rest is another who spoke along with them.
 // powers: (channels x moments). weights: (moments x talkers), 1 where a moment is surely theirs.
@@ -46,12 +52,6 @@ SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
 
 // By talker: the microphone that hears them, and nobody else, far better than any other, or -1.
 std::vector<int> own_tracks(const SourceLevels& energies);
-
-// (moments x talkers): where a host's own track is far louder than the others' bleed explains. That
-// shows a short answer under somebody else, which has no moment of its own.
-// powers: (microphones x moments). pauses: each microphone's power in those.
-Eigen::ArrayXXf heard_in_own_tracks(const SourceLevels& energies, const Eigen::ArrayXXf& powers,
-                                    const Eigen::ArrayXd& pauses);
 
 // Loudest first. Where most have a microphone of their own, those come first, in that order.
 std::vector<int> order_sources(const std::vector<double>& energies,

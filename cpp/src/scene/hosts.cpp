@@ -1,0 +1,101 @@
+#include "scene/hosts.hpp"
+
+#include <set>
+
+namespace mbica::detail {
+namespace {
+
+// Against each microphone's noise, which stands in for its gain.
+SourceLevels clarities_db(const TrackLevels& levels) {
+  return 10 * (levels.energies.rowwise() / (levels.pauses.transpose() + kDigitalSilence) +
+               kDigitalSilence)
+                  .log10();
+}
+
+// By moment: the power that these talkers usually leave in a track, as their own `tracks` show.
+Eigen::ArrayXf bleed_into(int track, const TrackLevels& levels, const std::vector<int>& tracks) {
+  const Eigen::Index later = std::max<Eigen::Index>(0, levels.powers.cols() - 1);
+  Eigen::ArrayXf bleed = Eigen::ArrayXf::Zero(levels.powers.cols()), lingering;
+  for (int n = 0; n < levels.energies.rows(); ++n) {
+    const double own = levels.energies(n, tracks[n]);
+    if (tracks[n] == track || own == 0) continue;
+    lingering = levels.powers.row(tracks[n]);
+    lingering.tail(later) = lingering.tail(later).max(lingering.head(later).eval());
+    bleed += static_cast<float>(levels.energies(n, track) / own) * lingering;
+  }
+  return bleed;
+}
+
+}  // namespace
+
+Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
+  constexpr double kIsolatedDb = 12;  // more than a pair of cardioids or scattered microphones give
+  const SourceLevels advantages = advantages_db(energies);
+  const std::vector<int> tracks = best_microphones(advantages);
+  std::set<int> hosts;
+  for (int n = 0; n < energies.rows(); ++n) {
+    if (one_leads(advantages.row(n), kIsolatedDb)) hosts.insert(tracks[n]);
+  }
+  Eigen::MatrixXf people = Eigen::MatrixXf::Zero(energies.rows(), energies.rows());
+  std::vector<int> of_track(energies.cols(), -1);
+  int count = 0;
+  for (int n = 0; n < energies.rows(); ++n) {
+    int& person = of_track[tracks[n]];
+    if (person < 0 || hosts.size() < 2 || hosts.count(tracks[n]) == 0) person = count++;
+    people(n, person) = 1;
+  }
+  return people.leftCols(count);
+}
+
+Eigen::ArrayXXf heard_in_own_tracks(const TrackLevels& levels) {
+  const SourceLevels advantages = advantages_db(levels.energies);
+  const std::vector<int> tracks = best_microphones(advantages);
+  Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(levels.powers.cols(), advantages.rows());
+  for (int n = 0; n < advantages.rows(); ++n) {
+    const int track = tracks[n];
+    if (!one_leads(advantages.row(n), kHostDb) ||
+        std::count(tracks.begin(), tracks.end(), track) > 1)
+      continue;
+    heard.col(n) = (levels.powers.row(track).transpose() >
+                    kOverBleed * bleed_into(track, levels, tracks) +
+                        kOverNoise * static_cast<float>(levels.pauses[track]))
+                       .cast<float>();
+  }
+  return heard;
+}
+
+bool is_lone_host(const TrackLevels& levels) {
+  return levels.energies.rows() == 1 && levels.energies.cols() > 1 &&
+         one_leads(clarities_db(levels), kHostDb);
+}
+
+std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::ArrayXf& voicing) {
+  constexpr float kOverUsualBleed = 3;  // an empty seat's microphone does not move
+  constexpr float kLeastMoments = 2, kKnockCost = 0.5f;
+  const SourceLevels clarities = clarities_db(levels);
+  // A lone talker has no advantages.
+  const std::vector<int> tracks =
+      best_microphones(clarities.rows() > 1 ? advantages_db(levels.energies) : clarities);
+  const Eigen::ArrayXd own_db = Eigen::ArrayXd::NullaryExpr(
+      clarities.rows(), [&](Eigen::Index n) { return clarities(n, tracks[n]); });
+  std::vector<QuietHost> found;
+  for (int track = 0; track < clarities.cols(); ++track) {
+    const Eigen::ArrayXd leaks_db = clarities.col(track) - own_db;
+    if (leaks_db.maxCoeff() > -kOwnDb) continue;
+    const Eigen::ArrayXf powers = levels.powers.row(track),
+                         over =
+                             (powers > kOverUsualBleed * bleed_into(track, levels, tracks) +
+                                           kClearPower * static_cast<float>(levels.pauses[track]))
+                                 .cast<float>(),
+                         voice = over * (voicing > 0.5f).cast<float>();
+    if (voice.sum() - kKnockCost * (over - voice).sum() < kLeastMoments) continue;
+    // Sound takes much the same way back.
+    Eigen::ArrayXd shares = std::pow(10, leaks_db.minCoeff() / 10) * levels.pauses /
+                            (levels.pauses[track] + kDigitalSilence);
+    shares[track] = 1;
+    found.push_back({voice, shares * (voice * powers).sum()});
+  }
+  return found;
+}
+
+}  // namespace mbica::detail
