@@ -1,6 +1,6 @@
 #include "input/outages.hpp"
 
-#include <algorithm>
+#include "base/quantile.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -52,10 +52,8 @@ std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const Eigen::Arr
   Eigen::ArrayXXf relative = powers(channels, Eigen::seqN(0, blocks));
   Eigen::ArrayXf units = (levels(channels) / levels.maxCoeff()).square().cast<float>();
   for (int m = 0; m < relative.rows(); ++m) {
-    Eigen::ArrayXf sorted = relative.row(m);
-    const auto loud = sorted.begin() + blocks * 99 / 100;
-    std::nth_element(sorted.begin(), loud, sorted.end());
-    if (*loud > 0) relative.row(m) /= *loud, units[m] *= *loud;
+    const float loud = quantile({relative.row(m).begin(), relative.row(m).end()}, 0.99);
+    if (loud > 0) relative.row(m) /= loud, units[m] *= loud;
   }
   std::vector<Outage> outages;
   for (int m = 0; m < relative.rows(); ++m) {

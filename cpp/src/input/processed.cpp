@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kStepSeconds = 0.128;
 constexpr int kLeastSteps = 24;
-constexpr double kLowerShare =
-    0.3;  // of the steps; a microphone that fails strays in the rest only
+// Of the steps. A microphone that fails strays in the rest only.
+constexpr double kLowerShare = 0.3;
 constexpr float kLeastStrayDb = 0.5f, kOverUsualStray = 2.5f;
 constexpr float kLeastLock = 0.25f;  // scattered microphones stay under 0.2
 

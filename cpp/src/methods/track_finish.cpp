@@ -113,9 +113,9 @@ void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen:
           most_bleed =
               kBleedMargin * (powers.matrix() * even.row(i).transpose()).array() + kSilentPower,
           taken = (1 + (powers.col(i) / most_bleed).min(1e4f).square().square()).inverse();
-      for (int k = 0; k < bins; ++k)
-        out[i][k] = frame[i][k] + taken[k] * (frame[tracks + i][k] - frame[i][k]);
-      for (int k = bins - bins % kBandBins; k < bins; ++k) out[i][k] = frame[i][k];
+      std::copy_n(frame[i], bins, out[i]);
+      for (int k = 0; k < bins - bins % kBandBins; ++k)
+        out[i][k] += taken[k] * (frame[tracks + i][k] - frame[i][k]);
       even_out(raw_powers.col(i), tones.size() > 0 ? tones.col(i).eval() : Eigen::ArrayXf(),
                &phases[(index * tracks + i) * 2654435761 % kPhasePlaces], out[i]);
     }
