@@ -139,6 +139,27 @@ def test_a_gap_in_a_long_pause_is_placed_by_the_room_tone():
     assert abs(at_s - 31) < 0.5 and abs(lost_s - 0.3) < 1e-3
 
 
+def under_a_fan(speech, seed):
+    """Two tracks, each of which hears the other's host through a late echo alone."""
+    rng, samples = np.random.default_rng(seed), speech.shape[1]
+    echoes = rng.normal(0, 0.004, (2, 2000))
+    echoes[:, 30 * RATE // 1000] = 0.07
+    bleed = oaconvolve(speech, echoes, axes=1)[::-1, :samples]
+    fan = oaconvolve(rng.normal(size=(1, samples)), rng.normal(0, 5e-5, (2, 800)), axes=1)
+    return speech + bleed + fan[:, :samples] + rng.normal(0, 3e-3, speech.shape)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("at_s", "lost_s"), [(30, 0.3), (30, 0.06), (12, 0.4)])
+def test_the_room_tone_measures_a_gap_that_no_talker_spans(at_s, lost_s, seed):
+    speech = babble(2, 60, seed) * (np.arange(60 * RATE) % (3 * RATE) < 2 * RATE)
+    speech[:, : 15 * RATE] = speech[1, 30 * RATE :] = speech[0, : 30 * RATE] = 0
+    first, second = under_a_fan(speech, seed)
+    [note] = synchronise(first, without(second, (at_s, lost_s)))[1]
+    [(found_at_s, found_s)] = gaps_in(note)
+    assert abs(found_at_s - at_s) < 1 and abs(found_s - lost_s) < 1e-3
+
+
 def test_two_whines_that_lie_close_are_no_drift():
     seconds = np.arange(60 * RATE) / RATE
     first, second = (

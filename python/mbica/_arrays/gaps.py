@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from .inputs import Spectra
-from .phases import HALF_FRAME_S, Phases, lag_s
+from .phases import HALF_FRAME_S, Phases, best_lag, lag_s
 from .sketches import RATE, Floats, Sketch, Span, find_candidates
 from .timebase import SHORTEST_GAP_S, Clock, Gap
 
@@ -20,6 +20,8 @@ _LEAST_AGREEMENT, _SURE_AGREEMENT = 30, 100  # against about 6 by chance
 _COMPARED_S = 64  # on each side of a gap, to measure it
 # Two hosts' strongest paths may lie this far apart, so a smaller step needs the same on both sides.
 _WIDEST_PATHS_S, _SAME_PATHS = 0.08, 0.3
+_LEAD_S = 20
+_SAME_ROOM = 7  # against 3 or 4 by chance
 _HOP, _FRAMES_AT_ONCE = 256, 512
 
 
@@ -98,22 +100,56 @@ def find_stretches(pair: Pair, clock: Clock) -> list[Stretch]:
 
 def join_stretches(pair: Pair, stretches: list[Stretch]) -> Clock:
     """They must have one drift. The first one's offset stays."""
+    stretches = [part for stretch in stretches for part in _cut_by_room(pair, stretch)]
+    stretches[:1] = _from_the_start(pair, stretches[0])
     gaps, before = [], stretches[0]
     for after in stretches[1:]:
         earlier = pair.phases(before.clock, before.around(before.last_s, _COMPARED_S))
         span_s = after.around(after.first_s, _COMPARED_S)
         lag = lag_s(earlier, pair.phases(after.clock, span_s), HALF_FRAME_S)
         after = replace(after, clock=after.clock.moved(-lag))
-        paths = earlier.signature(), pair.phases(after.clock, span_s).signature()
+        later = pair.phases(after.clock, span_s)
+        paths = earlier.signature(), later.signature()
         lost_s = after.clock.offset_s - before.clock.offset_s
         likeness = np.vdot(*paths).real / np.prod(np.linalg.norm(paths, axis=1))
-        if abs(lost_s) < (SHORTEST_GAP_S if likeness > _SAME_PATHS else _WIDEST_PATHS_S):
+        sure = likeness > _SAME_PATHS or _room_lag_s(earlier, later) is not None
+        if abs(lost_s) < (SHORTEST_GAP_S if sure else _WIDEST_PATHS_S):
             before = replace(before, last_s=after.last_s)
             continue
-        change_s = _change_s(pair, before, after, paths[0] + paths[1])
+        room = earlier.room_signature() + later.room_signature()
+        change_s = _change_s(pair, before, after, [paths[0] + paths[1], room])
         gaps.append(Gap(before.clock.own_time(change_s), lost_s))
         before = after
     return replace(stretches[0].clock, gaps=tuple(gaps))
+
+
+def _room_lag_s(earlier: Phases, later: Phases) -> float | None:
+    """None unless both surely hear the same room tone."""
+    change = later.room_signature() * earlier.room_signature().conj()
+    lag, fit = best_lag([change], HALF_FRAME_S)
+    return lag if fit > _SAME_ROOM else None
+
+
+def _cut_by_room(pair: Pair, stretch: Stretch) -> list[Stretch]:
+    """Its two ends, if the room tone shows a step that another talker's path has hidden."""
+    seconds = min(_COMPARED_S, stretch.seconds / 3)
+    first = replace(stretch, last_s=stretch.first_s + seconds)
+    last = replace(stretch, first_s=stretch.last_s - seconds)
+    lag = _room_lag_s(*(pair.phases(end.clock, (end.first_s, end.last_s)) for end in (first, last)))
+    if lag is None or abs(lag) < SHORTEST_GAP_S:
+        return [stretch]
+    return [first, replace(last, clock=last.clock.moved(-lag))]
+
+
+def _from_the_start(pair: Pair, first: Stretch) -> list[Stretch]:
+    """The first stretch, after another if a gap parts the tracks before anybody speaks."""
+    if abs(first.clock.offset_s) > _WIDEST_PATHS_S and (talk := pair.fitting_part(first)):
+        lead = Stretch(Clock(0, first.clock.drift), 0, min(_LEAD_S, talk.first_s))
+        heard = pair.phases(talk.clock, talk.around(talk.first_s, _COMPARED_S))
+        lag = _room_lag_s(pair.phases(lead.clock, (0, lead.last_s)), heard)
+        if lag is not None and abs(lag) < _WIDEST_PATHS_S / 2:
+            return [lead, talk]
+    return [replace(first, first_s=pair.overlap(first.clock).first_s)]
 
 
 def _stretch_between(
@@ -152,7 +188,7 @@ def _is_a_path(pair: Pair, clock: Clock, stretch: Stretch) -> bool:
     return pair.fitting_part(inner) is not None
 
 
-def _change_s(pair: Pair, before: Stretch, after: Stretch, signature: Spectra) -> float:
+def _change_s(pair: Pair, before: Stretch, after: Stretch, signatures: list[Spectra]) -> float:
     """The moment of the reference up to which the first clock fits best. Room tone shows it too."""
     lost_s = max(0.0, after.clock.offset_s - before.clock.offset_s)
     first_s = before.last_s - _WINDOW_S
@@ -160,7 +196,8 @@ def _change_s(pair: Pair, before: Stretch, after: Stretch, signature: Spectra) -
 
     def matches(clock: Clock, start_s: float) -> Floats:
         span_s = start_s, start_s + (_FRAMES_AT_ONCE + 0.5) * step_s
-        return Phases(pair.reference, pair.track, clock, span_s, _HOP).matches(signature)
+        phases = Phases(pair.reference, pair.track, clock, span_s, _HOP)
+        return np.sum([phases.matches(signature) for signature in signatures], axis=0)
 
     leads = np.concatenate(
         [

@@ -21,6 +21,8 @@ _HZ = np.arange(_BINS.start, _BINS.stop) * RATE / _FRAME
 _HARMONICS = 4  # the phase, doubled again and again, tells apart bunches that lie ever closer
 _LONGEST_PATH_S = 0.04  # between microphones
 _MOST_FROM_A_BIN = 10  # against chance; two unrelated tones match perfectly under some drift
+_FLOOR_SHARE, _LEAST_PAUSES = 0.02, 0.07  # of the frames
+_OVER_FLOOR = 2  # 3 dB
 _FINE_STEPS = 16  # in a sample
 
 
@@ -38,7 +40,7 @@ class Phases:
             track.spectra(own_s, _FRAME)[:, _BINS]
             * reference.spectra(times_s, _FRAME)[:, _BINS].conj()
         )
-        size = np.abs(cross)
+        size = self._sizes = np.abs(cross)
         self.centre_s = float(times_s.mean())
         self.times_s = times_s - times_s.mean()
         middle = np.sort(size.T)[:, frames // 2]
@@ -53,6 +55,13 @@ class Phases:
     def signature(self) -> Spectra:
         """(bins,): the paths of all who sound in these frames, and of the room's noise."""
         return np.asarray(self.turns().sum(axis=0))
+
+    def room_signature(self) -> Spectra:
+        """(bins,): those of the noise alone, which is there whoever speaks. Zero without pauses."""
+        levels = np.log(self._sizes + 1e-30).mean(axis=1)
+        pauses = levels < np.quantile(levels, _FLOOR_SHARE) + np.log(_OVER_FLOOR)
+        # Only noise rests on a floor. A soft talker's path must not pass for the room's.
+        return np.asarray(self._units[pauses].sum(axis=0) * (pauses.mean() > _LEAST_PAUSES))
 
     def matches(self, signature: Spectra) -> Floats:
         """For each frame, how well it fits, against a spread of about 1 by chance."""
@@ -118,10 +127,20 @@ def middle_delay_s(groups: list[Phases]) -> float:
 
 def lag_s(earlier: Phases, later: Phases, reach_s: float = _LONGEST_PATH_S) -> float:
     """How much the delays of the sources that both groups hold have grown."""
-    change = later.signature() * earlier.signature().conj()
+    changes = [
+        later.signature() * earlier.signature().conj(),
+        later.room_signature() * earlier.room_signature().conj(),
+    ]
+    return best_lag(changes, reach_s)[0]
+
+
+def best_lag(changes: list[Spectra], reach_s: float) -> tuple[float, float]:
+    """The delay that best explains these turns, (bins,) each, and how well: 3 or 4 by chance."""
+    change = sum(one / (np.linalg.norm(one) + 1e-30) for one in changes)
     delays_s = _delays_s(_FINE_STEPS * _FRAME)
     near = np.abs(delays_s) < reach_s
-    return float(delays_s[near][_by_delay(change, len(delays_s)).real[near].argmax()])
+    fits = _by_delay(np.asarray(change), len(delays_s)).real[near] * np.sqrt(2 / len(changes))
+    return float(delays_s[near][fits.argmax()]), float(fits.max())
 
 
 def _advanced(turns: Spectra, by_s: Floats) -> Spectra:
