@@ -15,7 +15,7 @@ template <class Size, class Mean>
 Matrix<Size> fastica_step(const Columns<Size>& columns, const Matrix<Size>& w, Mean mean) {
   const float slope_of_zero = 2 / __builtin_sqrtf(kContrastSmoothing);
   Matrix<Size> steps = w;
-  Vec sums[Size::kCapacity] = {}, cubes[Size::kCapacity] = {}, smoothed{};
+  Vec slopes[Size::kCapacity] = {}, smoothed{};
   for_output_covariances(
       columns, w,
       [&](int i, const auto& power, ConstStrip column) {
@@ -23,13 +23,12 @@ Matrix<Size> fastica_step(const Columns<Size>& columns, const Matrix<Size>& w, M
         const bool is_rest = Size::kCapacity == 2 && i == 1;
         smoothed = is_rest ? (column[0] + column[3] + 2 * kContrastSmoothing) - smoothed
                            : power.plus(kContrastSmoothing, column);
-        const Vec g = rough_rsqrt(max(smoothed, kContrastSmoothing));
-        sums[i] += g;
-        cubes[i] += g * g * g;
+        const Vec g = rough_rsqrt(at_least(smoothed, kContrastSmoothing));
+        slopes[i] += g * (1 / kContrastSmoothing + g * g);
         return g;
       },
       [&](int i, Hermitian<Size> covariance) {
-        const Vec slope = sums[i] + kContrastSmoothing * cubes[i];  // 2 (g + u g')
+        const Vec slope = kContrastSmoothing * slopes[i];  // 2 (g + u g')
         for (int j = 0; j < columns.n * columns.n; ++j)
           covariance.packed[j] = mean(covariance.packed[j], 0);
         steps[i] = w[i] * covariance;

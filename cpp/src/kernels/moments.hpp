@@ -112,7 +112,7 @@ class OutputPower {
 
   // Rounding can take the sum below zero, hence a floor.
   Vec operator()(ConstStrip column, float floor = 0) const {
-    return max(plus(-0.0f, column), floor);
+    return at_least(plus(-0.0f, column), floor);
   }
   Vec plus(float constant, ConstStrip column) const {
     const int entries = n_ * n_;

@@ -43,6 +43,11 @@ inline Vec max(Vec a, Vec b) { return a > b ? a : b; }
 inline Vec min(Vec a, Vec b) { return a < b ? a : b; }
 #endif
 inline Vec max(Vec a, float b) { return max(a, splat(b)); }
+// For a floor that is not negative. Compared as integers, they leave the arithmetic units free.
+inline Vec at_least(Vec a, float floor) {
+  const Mask bits = reinterpret_cast<Mask>(a), least = reinterpret_cast<Mask>(splat(floor));
+  return reinterpret_cast<Vec>(bits > least ? bits : least);
+}
 
 // To 11 bits or better, which is plenty for a weight in a mean over frames.
 inline Vec rough_rsqrt(Vec x) {

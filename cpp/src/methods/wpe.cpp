@@ -43,12 +43,8 @@ class Band {
 
   void read(int first_bin) {
     first_bin_ = first_bin;
-    // All lanes choose the precision together, so spare ones must not hold an earlier band.
-    if (first_bin + kLanes > spectra_.bins) std::fill(errors_.begin(), errors_.end(), Lanes{});
-    for_entries([&](std::ptrdiff_t at, Lanes* lanes, int lane) {
-      lanes[0].lane[lane] = spectra_.data[at].real();
-      lanes[1].lane[lane] = spectra_.data[at].imag();
-    });
+    gather(kernels_, spectra_, select_bins(0, 1), Tiling::of_bands(spectra_.bins), first_bin / kLanes,
+           errors_.data());
     std::vector<DoubleLanes> moments(channels_ * channels_);
     std::vector<Lanes> whitener(2 * moments.size()), colouring(whitener.size());
     kernels_.covariance(errors_.data(), spectra_.frames, channels_, moments.data());
@@ -98,13 +94,6 @@ class Band {
   }
 
   void write(std::complex<float>* dry) {
-    for_entries(
-        [&](std::ptrdiff_t at, Lanes* lanes, int lane) { dry[at] = complex_at(lanes, 0, lane); });
-  }
-
- private:
-  template <class Body>
-  void for_entries(Body body) {
     const int lanes = std::min(kLanes, spectra_.bins - first_bin_);
     // Whether bins or frames lie in a row, a block uses whole cache lines.
     constexpr int kBlockFrames = 8;
@@ -112,15 +101,15 @@ class Band {
       const int end = std::min(spectra_.frames, start + kBlockFrames);
       for (int m = 0; m < channels_; ++m) {
         for (int lane = 0; lane < lanes; ++lane) {
-          const std::ptrdiff_t first =
-              m * spectra_.channel_stride + (first_bin_ + lane) * spectra_.bin_stride;
+          auto* row = dry + m * spectra_.channel_stride + (first_bin_ + lane) * spectra_.bin_stride;
           for (std::ptrdiff_t t = start; t < end; ++t)
-            body(first + t * spectra_.frame_stride, &errors_[2 * (t * channels_ + m)], lane);
+            row[t * spectra_.frame_stride] = complex_at(errors_.data(), t * channels_ + m, lane);
         }
       }
     }
   }
 
+ private:
   const Kernels& kernels_;
   const Spectra& spectra_;
   const WpeSettings& settings_;
