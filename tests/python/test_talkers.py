@@ -111,6 +111,16 @@ def test_three_at_once_on_two_microphones():
     assert sdr_db(scene.images, mbica.separate(scene.mixture, RATE, n_sources=3).images) > 7
 
 
+@pytest.mark.parametrize("talkers", [2, 3])
+@pytest.mark.parametrize(
+    ("degrees", "spacing_m", "seconds", "seed"),
+    [((-55, 0, 50), 0.08, 6, 0), ((-30, 10, 60), 0.15, 10, 2), ((-45, 0, 45), 0.2, 6, 0)],
+)
+def test_a_third_at_once_is_counted_by_their_delay(degrees, spacing_m, seconds, seed, talkers):
+    scene = mix(voices(talkers, seconds, seed), room(0.3, degrees[:talkers], 2, spacing_m), 30)
+    assert len(mbica.separate(scene.mixture, RATE).sources) == talkers
+
+
 def test_dereverb_keeps_the_early_sound():
     responses, speech = room(0.6, (20,), 4, 0.1), voices(1, 12)
     early = responses * (np.arange(responses.shape[2]) < np.abs(responses[0, 0]).argmax() + 800)

@@ -43,8 +43,8 @@ class Band {
 
   void read(int first_bin) {
     first_bin_ = first_bin;
-    gather(kernels_, spectra_, select_bins(0, 1), Tiling::of_bands(spectra_.bins), first_bin / kLanes,
-           errors_.data());
+    gather(kernels_, spectra_, select_bins(0, 1), Tiling::of_bands(spectra_.bins),
+           first_bin / kLanes, errors_.data());
     std::vector<DoubleLanes> moments(channels_ * channels_);
     std::vector<Lanes> whitener(2 * moments.size()), colouring(whitener.size());
     kernels_.covariance(errors_.data(), spectra_.frames, channels_, moments.data());

@@ -14,17 +14,22 @@ constexpr int kShortestClipMoments = 12;    // 1.5 s
 constexpr float kPlaceWeight = 0.15f;
 constexpr float kSlight = 1e-3f;  // a weight that counts only where there is nothing else
 
+struct Ruling : Verdict {
+  Eigen::ArrayXXf apart;  // 1 for the pairs that cannot be one talker
+};
+
 // The judge is fitted, and may err. To take two hosts for one would lose a voice, so that is ruled
 // out wherever each of two sightings is far louder at a microphone of its own.
-Verdict judge_by_all_cues(const Sightings& sightings) {
+Ruling judge_by_all_cues(const Sightings& sightings) {
   constexpr float kOwnMicrophones = 300;  // the product of both leads: 25 dB
-  Verdict verdict = judge(sightings.cues());
+  Ruling verdict{judge(sightings.cues()), {}};
   const Eigen::ArrayXXf levels = sightings.levels();
   std::vector<int> loudest(sightings.count());
   for (int s = 0; s < sightings.count(); ++s) levels.row(s).maxCoeff(&loudest[s]);
   const Eigen::ArrayXXf leads = levels(Eigen::seqN(0, levels.rows()), loudest).inverse().colwise() *
                                 levels.rowwise().maxCoeff();
-  verdict.same *= (leads * leads.transpose() < kOwnMicrophones).cast<float>();
+  verdict.apart = (leads * leads.transpose() >= kOwnMicrophones).cast<float>();
+  verdict.same *= 1 - verdict.apart;
   // A fan in one place is as clear as any talker, but far less voiced than the best of them.
   Eigen::ArrayXf voicing(sightings.count());
   for (int s = 0; s < sightings.count(); ++s) voicing[s] = sightings.all()[s].voiced_share();
@@ -43,6 +48,10 @@ Eigen::ArrayXf clear_moments(const Sightings& sightings, const Verdict& verdict)
   for (int s = 0; s < moments.size(); ++s)
     moments[s] *= std::min(sightings.all()[s].moments, kPlentyOfMoments);
   return moments + kSlight;
+}
+
+bool is_crowd(const Verdict& verdict, const Eigen::ArrayXf& weights) {
+  return 2 * (verdict.crowded * weights).sum() > weights.sum();
 }
 
 // (sightings x groups): each member's weight.
@@ -85,10 +94,10 @@ Eigen::MatrixXf in_known_order(const Eigen::MatrixXf& groups, const Sightings& s
 }
 
 // A group is a talker if enough of it is likelier to be somebody new than anybody larger.
-Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict,
+Eigen::MatrixXf count_talkers(const Sightings& sightings, const Ruling& verdict,
                               const Eigen::ArrayXf& weights) {
   // Pairs that are ruled out count against, or unclear sightings would bridge two hosts.
-  const Eigen::ArrayXXf votes = (verdict.same > 0).select(verdict.same, -1.0f);
+  const Eigen::ArrayXXf votes = verdict.same - verdict.apart;
   const Eigen::MatrixXf groups =
       members_of(link(keeping_known_apart(1 - votes, sightings), weights, Linkage::kAverage, 1,
                       static_cast<int>(weights.size()), kMostDoubt),
@@ -97,7 +106,7 @@ Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict
   const Eigen::MatrixXf shares = groups * sizes.cwiseInverse().asDiagonal(),
                         same = (shares.transpose() * votes.matrix() * shares).cwiseMax(0);
   // In a crowd, blends of the talkers make small groups of their own, the more the longer it lasts.
-  const bool crowd = 2 * (verdict.crowded * weights).sum() > weights.sum();
+  const bool crowd = is_crowd(verdict, weights);
   const float least = std::max(kLeastMoments, crowd * kLeastShareOfCrowd * sizes.maxCoeff());
   const std::size_t most = crowd && sightings.first_count > 0
                                ? std::max(sightings.first_count, sightings.channels())
@@ -118,11 +127,10 @@ Eigen::MatrixXf count_talkers(const Sightings& sightings, const Verdict& verdict
 // The ends of a walk are unlike, so its parts may be counted as two. They are one chain if they
 // have the same pitch, and somewhere a clear sighting of each is surely the same talker.
 Eigen::MatrixXf join_chains(Eigen::MatrixXf talkers, const Sightings& sightings,
-                            const Verdict& verdict) {
+                            const Ruling& verdict) {
   constexpr float kLeastOdds = 0.7f;
   const Eigen::VectorXf alone = verdict.clear.square() * (1 - verdict.crowded);
-  const Eigen::MatrixXf links = alone.asDiagonal() * verdict.same.matrix() * alone.asDiagonal(),
-                        ruled_out = (verdict.same == 0).cast<float>();
+  const Eigen::MatrixXf links = alone.asDiagonal() * verdict.same.matrix() * alone.asDiagonal();
   const auto pitch_roots = [&](const Eigen::VectorXf& members) -> Eigen::VectorXf {
     Eigen::ArrayXf pitches = Eigen::ArrayXf::Zero(kPitches);
     for (int s = 0; s < members.size(); ++s) pitches += members[s] * sightings.all()[s].pitches;
@@ -131,7 +139,8 @@ Eigen::MatrixXf join_chains(Eigen::MatrixXf talkers, const Sightings& sightings,
   const auto odds_of = [&](Eigen::Index a, Eigen::Index b) {
     const Eigen::VectorXf first = talkers.col(a).cwiseSign(), second = talkers.col(b).cwiseSign();
     const int known = std::min(known_talker(sightings, first), known_talker(sightings, second));
-    if (a >= b || known != Sighting::kUnknown || first.dot(ruled_out * second) > 0) return 0.0f;
+    if (a >= b || known != Sighting::kUnknown || first.dot(verdict.apart.matrix() * second) > 0)
+      return 0.0f;
     return pitch_roots(first).dot(pitch_roots(second)) *
            (first.asDiagonal() * links * second.asDiagonal()).maxCoeff();
   };
@@ -151,7 +160,7 @@ Eigen::ArrayXXf surprise(const Verdict& verdict) {
 
 // Noise goes with any noise, and the rest with what is the same talker from the same place.
 void join_surest(Sightings& sightings) {
-  const Verdict verdict = judge_by_all_cues(sightings);
+  const Ruling verdict = judge_by_all_cues(sightings);
   if (sightings.first_count == 0)
     sightings.first_count = static_cast<int>(
         count_talkers(sightings, verdict, clear_moments(sightings, verdict)).cols());
@@ -185,7 +194,7 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
              Eigen::ArrayXf::Zero(sightings.moments())},
             false};
   if (sightings.count() == 0) return cast;
-  const Verdict verdict = judge_by_all_cues(sightings);
+  const Ruling verdict = judge_by_all_cues(sightings);
   Eigen::ArrayXf counted_share = Eigen::ArrayXf::Ones(sightings.count());
   for (std::int64_t moment = 0; moment < sightings.moments(); ++moment) {
     const int s = sightings.sighting_at(moment);
@@ -197,7 +206,8 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
   Eigen::MatrixXf members =
       join_chains(count_talkers(sightings, verdict, weights), sightings, verdict);
   const int counted = static_cast<int>(members.cols()),
-            kept = count.wanted.value_or(std::min(counted, count.most));
+            least = is_crowd(verdict, weights) && sightings.show_a_third_talker() ? 3 : 1,
+            kept = count.wanted.value_or(std::min(std::max(counted, least), count.most));
   cast.past_the_limit = !count.wanted && counted > count.most;
   if (kept != counted)
     members = members_of(

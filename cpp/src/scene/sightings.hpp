@@ -3,6 +3,7 @@
 
 #include "mbica/options.hpp"
 #include "scene/bearings.hpp"
+#include "scene/third_talker.hpp"
 
 namespace mbica::detail {
 
@@ -33,6 +34,7 @@ class Sightings {
   // (sightings x channels): each channel's share of the sound. One that was out has an even share.
   Eigen::ArrayXXf levels() const;
   Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
+  bool show_a_third_talker() const { return third_talker_.is_heard(); }
 
   // How many talkers there seemed to be before any sightings were joined, or zero.
   int first_count = 0;
@@ -54,6 +56,7 @@ class Sightings {
   std::vector<std::int64_t> waiting_moments_;
   std::vector<Entry> timeline_;  // by moment
   std::vector<int> now_;         // by first sighting, the one that it is part of now
+  ThirdTalker third_talker_;
   NeighbourCounts neighbours_;
   Eigen::VectorXf counted_;  // by sighting: its moments in those counts
 };
