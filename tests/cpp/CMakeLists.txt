@@ -3,6 +3,8 @@ if(doctest_FOUND)
   file(GLOB tests CONFIGURE_DEPENDS test_*.cpp)
   add_executable(mbica_tests allocations.cpp main.cpp ${tests})
   target_link_libraries(mbica_tests PRIVATE mbica mbica_internal doctest::doctest)
+  target_precompile_headers(mbica_tests PRIVATE <Eigen/Core> <random> testing.hpp)
+  set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   # Eigen allocates with malloc, so counting operator new would not be enough.
   if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     target_link_options(mbica_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
