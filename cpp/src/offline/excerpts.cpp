@@ -47,7 +47,8 @@ Excerpts::Excerpt Excerpts::cut(const Backlog& backlog, std::int64_t first,
   return excerpt;
 }
 
-GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std::int64_t last) {
+GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std::int64_t last,
+                                std::int64_t horizon) {
   composed_.clear();
   Scene scene = scene_.part(0, 0);
   const auto append = [&](const Excerpt& excerpt) {
@@ -63,6 +64,13 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std:
     while (oldest != solos_[talker].begin() && moments < moments_each_)
       moments += (--oldest)->scene.moments();
     std::for_each(oldest, solos_[talker].end(), append);
+    for (const auto& [start, end] : find_solos(talker, last, horizon)) {
+      const std::int64_t taken =
+          std::min((end - start) / scene_.moment_samples, moments_each_ - moments);
+      if (taken < kLeastMoments) break;
+      append(cut(backlog, start, start + taken * scene_.moment_samples));
+      moments += taken;
+    }
   }
   const std::int64_t lead = composed_.end();
   composed_.append(backlog, first, last);
@@ -84,24 +92,31 @@ void Excerpts::remember_pauses(const Backlog& backlog, std::int64_t first, std::
 }
 
 // A solo runs from one of a talker's sure moments to another, with nobody else's between.
-void Excerpts::remember(const Backlog& backlog, std::int64_t first, std::int64_t last) {
-  remember_pauses(backlog, first, last);
+std::vector<Excerpts::Span> Excerpts::find_solos(int talker, std::int64_t first,
+                                                 std::int64_t last) const {
   const Scene own = scene_.part(first, last);
   const std::int64_t step = scene_.moment_samples, moments = (last - first) / step;
+  const Eigen::ArrayXf others = own.presence.rowwise().sum() - own.presence.col(talker);
+  std::vector<Span> solos;
+  for (std::int64_t start = 0; start < moments; ++start) {
+    if (own.presence(start, talker) <= kSure) continue;
+    std::int64_t end = start + 1;
+    for (std::int64_t t = end; t < moments && t <= end + 1 && others[t] < 1 - kSure; ++t) {
+      if (own.presence(t, talker) > kSure) end = t + 1;
+    }
+    if (end - start >= kLeastMoments) solos.push_back({first + start * step, first + end * step});
+    start = end;
+  }
+  return solos;
+}
+
+void Excerpts::remember(const Backlog& backlog, std::int64_t first, std::int64_t last) {
+  remember_pauses(backlog, first, last);
   for (int talker = 0; talker < scene_.talkers(); ++talker) {
     std::deque<Excerpt>& solos = solos_[talker];
-    const Eigen::ArrayXf others = own.presence.rowwise().sum() - own.presence.col(talker);
-    for (std::int64_t start = 0; start < moments; ++start) {
-      if (own.presence(start, talker) <= kSure) continue;
-      std::int64_t end = start + 1;
-      for (std::int64_t t = end; t < moments && t <= end + 1 && others[t] < 1 - kSure; ++t) {
-        if (own.presence(t, talker) > kSure) end = t + 1;
-      }
-      if (end - start >= kLeastMoments)
-        solos.push_back(
-            cut(backlog, first + std::max(start, end - moments_each_) * step, first + end * step));
-      start = end;
-    }
+    for (const auto& [start, end] : find_solos(talker, first, last))
+      solos.push_back(
+          cut(backlog, std::max(start, end - moments_each_ * scene_.moment_samples), end));
     std::int64_t total = 0;
     for (const Excerpt& solo : solos) total += solo.scene.moments();
     for (; total > moments_each_; solos.pop_front()) total -= solos.front().scene.moments();

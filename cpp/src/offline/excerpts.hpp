@@ -14,15 +14,16 @@ struct GuidedSegment {
   Scene scene;            // in its own time
 };
 
-// The latest few seconds that each talker had to themselves. Put before a segment, they give
-// everybody a good filter there, however little they say in it. The quietest moments so far go
-// with them, to show the noise in a segment without pauses.
+// The latest few seconds that each talker had to themselves, or else the next. Put before a
+// segment, they give everybody a good filter there, however little they say in it. The quietest
+// moments so far go with them, to show the noise in a segment without pauses.
 class Excerpts {
  public:
   Excerpts(const Scene& scene, int channels, std::int64_t most_samples);
 
-  // For samples [first, last) of the backlog.
-  GuidedSegment compose(const Backlog& backlog, std::int64_t first, std::int64_t last);
+  // For samples [first, last) of the backlog. It may look as far ahead as the `horizon`.
+  GuidedSegment compose(const Backlog& backlog, std::int64_t first, std::int64_t last,
+                        std::int64_t horizon);
   void remember(const Backlog& backlog, std::int64_t first, std::int64_t last);
 
  private:
@@ -32,6 +33,9 @@ class Excerpts {
     float power;
   };
 
+  using Span = std::pair<std::int64_t, std::int64_t>;  // of samples
+
+  std::vector<Span> find_solos(int talker, std::int64_t first, std::int64_t last) const;
   Excerpt cut(const Backlog& backlog, std::int64_t first, std::int64_t last) const;
   void remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last);
 

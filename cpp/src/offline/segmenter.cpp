@@ -16,6 +16,7 @@ constexpr int kValuesBesideImages = 5;  // for each sample and channel
 // Longer segments separate a still scene no better, and follow movements worse.
 constexpr double kUsualSeconds = 24;
 constexpr double kExcerptShare = 0.4;  // of the memory
+constexpr int kSegmentsAhead = 2;      // that are searched for somebody who has hardly spoken yet
 constexpr int kContextBlocks = 2;      // to each side, so that no frame near a seam lacks sound
 
 // Those of the whole recording, at the levels of a segment's rows.
@@ -139,10 +140,11 @@ std::int64_t Segmenter::choose_end(const Signals& signals, std::int64_t availabl
 
 std::optional<Segment> Segmenter::next() {
   const std::int64_t context = kContextBlocks * block_samples_;
-  const auto lookahead = static_cast<std::int64_t>(2 * kStillSeconds * sample_rate_);
+  const std::int64_t lookahead = conversation_
+                                     ? context + kSegmentsAhead * usual_samples_
+                                     : static_cast<std::int64_t>(2 * kStillSeconds * sample_rate_);
   const std::int64_t needed =
-      std::min(findings_.samples,
-               position_ + usual_samples_ * 5 / 4 + (conversation_ ? context : lookahead));
+      std::min(findings_.samples, position_ + usual_samples_ * 5 / 4 + lookahead);
   if (backlog_.end() < needed) return {};
 
   Signals signals;
@@ -155,7 +157,12 @@ std::optional<Segment> Segmenter::next() {
       findings_.samples, std::max(end, conversation_ ? start + usual_samples_ : 0) + context);
 
   std::optional<GuidedSegment> guided;
-  if (excerpts_) guided = excerpts_->compose(backlog_, first, last);
+  std::int64_t horizon = needed;  // a microphone that fails would mislead
+  for (const Outage& outage : findings_.outages) {
+    if (outage.start * block_samples_ >= end)
+      horizon = std::min(horizon, outage.start * block_samples_);
+  }
+  if (excerpts_) guided = excerpts_->compose(backlog_, first, last, std::max(last, horizon));
   const Input sound = guided ? guided->sound : backlog_.view(first, last);
   Recording recording =
       condition(sound, sample_rate_, roles_in(start, end), Sharing::kAssumed, workers_);
