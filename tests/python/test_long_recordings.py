@@ -7,7 +7,7 @@ import soundfile
 import mbica
 from conftest import peak_mb, read_all, relative_error
 from mbica._files import riff, tags
-from scenes import RATE, mix, room, sdr_db, voices
+from scenes import RATE, example_voices, mix, room, sdr_db, take_turns, voices
 
 
 def swapped_seconds(found, images):
@@ -101,6 +101,19 @@ def test_a_microphone_that_comes_in_late_still_counts(recording):
         sources = read_all(mbica.separate_file(recording(samples=scene.mixture), "out"))
     # The sources are taken from the first microphone that works throughout.
     assert sdr_db(scene.images[:, -10 * RATE :, 1], sources[:, -10 * RATE :]) > 10
+
+
+@pytest.mark.parametrize("seed", [1, 3])
+def test_a_word_under_another_is_learnt_from_its_talkers_later_turns(seed):
+    dry = example_voices(3, 100, seed)
+    speech, word = take_turns(dry.copy(), 4, seed)[0], slice(10 * RATE, 107 * RATE // 10)
+    speech[2, : 30 * RATE] = 0
+    speech[2, word] = 0.7 * dry[2, 30 * RATE :][word]
+    speech[0, 9 * RATE : 12 * RATE] = dry[0, 50 * RATE : 53 * RATE]
+    scene = mix(speech, room(0.3, (-55, 0, 50), 4, 0.05), 30)
+    result = mbica.separate(scene.mixture, RATE)
+    own = result.images[(result.sources @ scene.images[2, :, 0]).argmax()]
+    assert sdr_db(scene.images[2:, word], own[None, word]) > 9
 
 
 def test_a_late_nan_is_refused_before_anything_is_written(recording, talk):

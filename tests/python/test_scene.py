@@ -205,6 +205,12 @@ def test_the_same_seconds_score_alike_in_clips_of_any_length():
     assert min(found) > 20 and np.ptp(found) < 2
 
 
+def test_a_lower_count_joins_whole_talkers():
+    scene = people("ring", 3, 20, 4)
+    sources = mbica.separate(scene.mixture, RATE, n_sources=2).sources
+    assert np.sort(sdr_of_each_db(scene.images, sources))[1] > 6
+
+
 def test_the_count_that_is_given_finds_voices_in_a_long_recording_too():
     scene = mix(take_turns(voices(3, 80), 4)[0], room(0.3, (-6, 6, 50), 2, 0.1), snr_db=25)
     assert scores(scene, n_sources=3).min() > 8

@@ -158,6 +158,17 @@ Eigen::ArrayXXf surprise(const Verdict& verdict) {
   return -(verdict.same + kSlight).log() + kSlight;
 }
 
+// For a count that is lower than the one found. Starting anew could lose a talker who was clear.
+Eigen::MatrixXf join_into(int count, const Eigen::MatrixXf& talkers, const Sightings& sightings,
+                          const Verdict& verdict) {
+  const Eigen::VectorXf sizes = talkers.colwise().sum();
+  const Eigen::MatrixXf shares = talkers * sizes.cwiseInverse().asDiagonal(),
+                        distances = keeping_known_apart(surprise(verdict), sightings);
+  return talkers * members_of(link_into(count, shares.transpose() * distances * shares, sizes,
+                                        Linkage::kAverage),
+                              Eigen::ArrayXf::Ones(sizes.size()));
+}
+
 // Noise goes with any noise, and the rest with what is the same talker from the same place.
 void join_surest(Sightings& sightings) {
   const Ruling verdict = judge_by_all_cues(sightings);
@@ -209,7 +220,8 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
             least = is_crowd(verdict, weights) && sightings.show_a_third_talker() ? 3 : 1,
             kept = count.wanted.value_or(std::min(std::max(counted, least), count.most));
   cast.past_the_limit = !count.wanted && counted > count.most;
-  if (kept != counted)
+  if (kept < counted) members = join_into(kept, members, sightings, verdict);
+  if (kept > counted)
     members = members_of(
         link_into(kept, keeping_known_apart(surprise(verdict), sightings), weights, Linkage::kWard),
         weights);
