@@ -160,6 +160,16 @@ def test_the_room_tone_measures_a_gap_that_no_talker_spans(at_s, lost_s, seed):
     assert abs(found_at_s - at_s) < 1 and abs(found_s - lost_s) < 1e-3
 
 
+@pytest.mark.parametrize("late_s", [0, 7.003, 25.01])
+def test_a_buzz_that_both_tracks_hear_is_no_room_tone_to_go_by(late_s):
+    speech = take_turns(babble(2, 90), 4)[0] * (np.arange(90 * RATE) % (3 * RATE) < 2 * RATE)
+    speech[:, : 20 * RATE] = 0
+    buzz = 0.02 * (np.arange(90 * RATE) % (RATE // 50) == 0)
+    first, second = mix(speech, hosts(2), snr_db=45).mixture.T + buzz
+    joined, notes = synchronise(first, second[round(late_s * RATE) :])
+    assert not notes and joined.offsets_s[1] == pytest.approx(late_s, abs=0.01)
+
+
 def test_two_whines_that_lie_close_are_no_drift():
     seconds = np.arange(60 * RATE) / RATE
     first, second = (

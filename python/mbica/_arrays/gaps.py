@@ -20,8 +20,8 @@ _LEAST_AGREEMENT, _SURE_AGREEMENT = 30, 100  # against about 6 by chance
 _COMPARED_S = 64  # on each side of a gap, to measure it
 # Two hosts' strongest paths may lie this far apart, so a smaller step needs the same on both sides.
 _WIDEST_PATHS_S, _SAME_PATHS = 0.08, 0.3
-_LEAD_S = 20
-_SAME_ROOM = 7  # against 3 or 4 by chance
+_LEAD_S = 20  # of room tone, to show that two tracks start together
+_SAME_ROOM = 1.8  # over any other delay
 _HOP, _FRAMES_AT_ONCE = 256, 512
 
 

@@ -23,6 +23,7 @@ _LONGEST_PATH_S = 0.04  # between microphones
 _MOST_FROM_A_BIN = 10  # against chance; two unrelated tones match perfectly under some drift
 _FLOOR_SHARE, _LEAST_PAUSES = 0.02, 0.07  # of the frames
 _OVER_FLOOR = 2  # 3 dB
+_PEAK_S = 0.005  # the width of a match, to each side
 _FINE_STEPS = 16  # in a sample
 
 
@@ -135,12 +136,17 @@ def lag_s(earlier: Phases, later: Phases, reach_s: float = _LONGEST_PATH_S) -> f
 
 
 def best_lag(changes: list[Spectra], reach_s: float) -> tuple[float, float]:
-    """The delay that best explains these turns, (bins,) each, and how well: 3 or 4 by chance."""
+    """The delay that best explains these turns, (bins,) each, and by what factor it beats others.
+
+    A hum or a buzz fits once in each of its periods, and so beats nothing.
+    """
     change = sum(one / (np.linalg.norm(one) + 1e-30) for one in changes)
     delays_s = _delays_s(_FINE_STEPS * _FRAME)
     near = np.abs(delays_s) < reach_s
-    fits = _by_delay(np.asarray(change), len(delays_s)).real[near] * np.sqrt(2 / len(changes))
-    return float(delays_s[near][fits.argmax()]), float(fits.max())
+    fits = _by_delay(np.asarray(change), len(delays_s)).real[near]
+    best_s = delays_s[near][fits.argmax()]
+    rivals = fits[np.abs(delays_s[near] - best_s) > _PEAK_S]
+    return float(best_s), float(fits.max() / (rivals.max() + 1e-30))
 
 
 def _advanced(turns: Spectra, by_s: Floats) -> Spectra:
