@@ -177,22 +177,26 @@ def _stretch_between(
         start_s = max(first_s, clock.reference_time(own_first_s))
         end_s = min(last_s, clock.reference_time(own_last_s))
         part = pair.fitting_part(Stretch(clock, start_s, end_s))
-        if part and not any(_is_a_path(pair, clock, stretch) for stretch in neighbours):
+        if part and not any(_is_a_path(pair, part, stretch) for stretch in neighbours):
             found.append(part)
     return max(found, key=lambda stretch: stretch.seconds, default=None)
 
 
-def _is_a_path(pair: Pair, clock: Clock, stretch: Stretch) -> bool:
-    """Whether the clock also fits in a stretch of another, away from where they may meet."""
-    inner = Stretch(clock, stretch.first_s + _WINDOW_S, stretch.last_s - _WINDOW_S)
-    return pair.fitting_part(inner) is not None
+def _is_a_path(pair: Pair, new: Stretch, known: Stretch) -> bool:
+    """Whether both clocks fit at once: the new one in the known stretch, away from where they may
+    meet, or the known one to the room tone in the new.
+    """
+    inner = Stretch(new.clock, known.first_s + _WINDOW_S, known.last_s - _WINDOW_S)
+    spans_s = (part.around(new.first_s, _COMPARED_S) for part in (known, new))
+    lag = _room_lag_s(*(pair.phases(known.clock, span_s) for span_s in spans_s))
+    return (lag is not None and abs(lag) < SHORTEST_GAP_S / 2) or bool(pair.fitting_part(inner))
 
 
 def _change_s(pair: Pair, before: Stretch, after: Stretch, signatures: list[Spectra]) -> float:
     """The moment of the reference up to which the first clock fits best. Room tone shows it too."""
     lost_s = max(0.0, after.clock.offset_s - before.clock.offset_s)
-    first_s = before.last_s - _WINDOW_S
-    last_s, step_s = max(first_s, after.first_s - lost_s) + _WINDOW_S, _HOP / RATE
+    first_s, step_s = max(before.first_s, before.last_s - _LEAD_S), _HOP / RATE
+    last_s = max(before.last_s, after.first_s - lost_s + _WINDOW_S)
 
     def matches(clock: Clock, start_s: float) -> Floats:
         span_s = start_s, start_s + (_FRAMES_AT_ONCE + 0.5) * step_s
