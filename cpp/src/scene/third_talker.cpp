@@ -6,8 +6,8 @@ namespace mbica::detail {
 namespace {
 
 constexpr int kSpellMoments = 16;
-// Against the spread of a moment's correlation. Two talkers pass the least lead about once in 250.
-constexpr float kChancePeak = 4.5f, kLeastLead = 0.22f;
+// Against the spread of a moment's correlation. Two talkers pass the least lead about once in 300.
+constexpr float kChancePeak = 4.5f, kLeastLead = 0.25f;
 constexpr float kDoubtMoments = 32;  // a short clip must show more
 
 // (3 x moments): the peaks at three delays. Each is the one that most exceeds those before it.
