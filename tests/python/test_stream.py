@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 import mbica
 from conftest import ROOT, relative_error
-from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
+from scenes import RATE, example_voices, hosts, mix, room, sdr_db, take_turns, voices
 
 
 def play(mixture, stream=None, block=160):
@@ -258,6 +258,16 @@ def test_a_host_who_speaks_first_comes_from_their_own_microphone():
     scene = mix(take_turns(voices(1, 12), 3)[0], hosts(2, bleed=0.1)[[1]])
     own = scene.images[0, 6 * RATE :, 1]
     assert relative_error(play(scene.mixture)[0, 6 * RATE :], own) < 0.2
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_new_hosts_first_words_come_from_their_own_microphone(seed):
+    speech, turns = take_turns(example_voices(3, 14, seed), 4, seed)
+    scene = mix(speech, hosts(3, bleed=0.1), snr_db=45)
+    sources = play(scene.mixture, mbica.Stream(RATE, 3, 4))
+    first = slice(int(turns[1][1] * RATE), int((turns[1][1] + 1.5) * RATE))
+    own = scene.images[1, first, 1]
+    assert (sources[:, first] @ own).max() > 0.8 * own @ own
 
 
 def test_two_microphones_follow_three_talkers_and_leave_the_other_outputs_silent(meeting):

@@ -2,6 +2,7 @@
 
 #include "scene/judge.hpp"
 #include "scene/linkage.hpp"
+#include "scene/loudness.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -18,17 +19,14 @@ struct Ruling : Verdict {
   Eigen::ArrayXXf apart;  // 1 for the pairs that cannot be one talker
 };
 
-// The judge is fitted, and may err. To take two hosts for one would lose a voice, so that is ruled
-// out wherever each of two sightings is far louder at a microphone of its own.
 Ruling judge_by_all_cues(const Sightings& sightings) {
-  constexpr float kOwnMicrophones = 300;  // the product of both leads: 25 dB
-  Ruling verdict{judge(sightings.cues()), {}};
-  const Eigen::ArrayXXf levels = sightings.levels();
-  std::vector<int> loudest(sightings.count());
-  for (int s = 0; s < sightings.count(); ++s) levels.row(s).maxCoeff(&loudest[s]);
-  const Eigen::ArrayXXf leads = levels(Eigen::seqN(0, levels.rows()), loudest).inverse().colwise() *
-                                levels.rowwise().maxCoeff();
-  verdict.apart = (leads * leads.transpose() >= kOwnMicrophones).cast<float>();
+  std::vector<Loudness> levels;
+  for (const Sighting& one : sightings.all()) levels.emplace_back(one, sightings.channels());
+  Ruling verdict{judge(sightings.cues()),
+                 Eigen::ArrayXXf::NullaryExpr(levels.size(), levels.size(),
+                                              [&](Eigen::Index a, Eigen::Index b) -> float {
+                                                return levels[a].rules_out(levels[b]);
+                                              })};
   verdict.same *= 1 - verdict.apart;
   // A fan in one place is as clear as any talker, but far less voiced than the best of them.
   Eigen::ArrayXf voicing(sightings.count());

@@ -120,19 +120,6 @@ void Sightings::count_as_live(std::uint32_t channels) {
   }
 }
 
-Eigen::ArrayXXf Sightings::levels() const {
-  Eigen::ArrayXXf levels = Eigen::ArrayXXf::Constant(count(), channels_, 1e-6f);
-  for (int s = 0; s < count(); ++s) {
-    for (int i = 0; i < kGroups * channels_; ++i)
-      levels(s, i % channels_) +=
-          array_of(sightings_[s].directions[i * channels_ + i % channels_]).sum();
-    const float mean = levels.row(s).mean();
-    for (int m = 0; m < channels_; ++m)
-      levels(s, m) = sightings_[s].live >> m & 1 ? levels(s, m) / mean : 1;
-  }
-  return levels;
-}
-
 CueSheet Sightings::cues() const {
   CueSheet cues(count());
   cues.describe(sightings_.data(), neighbours_);

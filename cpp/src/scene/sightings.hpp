@@ -31,8 +31,6 @@ class Sightings {
   int channels() const { return channels_; }
   int count() const { return static_cast<int>(sightings_.size()); }
   CueSheet cues() const;
-  // (sightings x channels): each channel's share of the sound. One that was out has an even share.
-  Eigen::ArrayXXf levels() const;
   Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
   bool show_a_third_talker() const { return third_talker_.is_heard(); }
 

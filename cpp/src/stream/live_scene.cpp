@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "scene/loudness.hpp"
+
 namespace mbica::detail {
 namespace {
 
@@ -18,6 +20,16 @@ float weighted_median(const Eigen::Ref<const Eigen::ArrayXf>& values, const BySi
     if (weights[s] > 0 && spread < least) least = spread, best = s;
   }
   return values[best];
+}
+
+void keep_hosts_apart(const Memory& memory, int channels, SquareView same) {
+  std::array<Loudness, kMostRemembered> levels;
+  for (int a = 0; a < memory.count(); ++a) {
+    levels[a] = {memory.sightings()[a], channels};
+    for (int b = 0; b < a; ++b) {
+      if (levels[a].rules_out(levels[b])) same(a, b) = same(b, a) = 0;
+    }
+  }
 }
 
 }  // namespace
@@ -105,6 +117,7 @@ void LiveScene::take_moments() {
 
 void LiveScene::take_verdict() {
   const VerdictView verdict = judge_.verdict();
+  keep_hosts_apart(memory_, channels_, verdict.same);
   memory_.steady(verdict.same);
   // In a crowd, ICA says whose a moment is.
   BySighting fixed = BySighting::Zero(memory_.count());

@@ -17,6 +17,7 @@ constexpr float kStrangerLead = 0.5f, kStrangerRamp = 0.1f, kLeastStrangerBias =
 constexpr float kNoiseMargin = 2;  // the floor lies below the noise's mean
 constexpr float kMostSwell = 10;   // of the noise under speech; more is a talker who has moved
 constexpr float kEnergySeconds = 10;
+constexpr float kSpeakingShare = 0.1f;  // of a frame
 
 }  // namespace
 
@@ -207,7 +208,9 @@ void TurnFilter::measure_images(float scale) {
                  unit = std::pow(1.0 * scale / fft_.length(), 2);
     for (int m = 0; m < model_.channels; ++m)
       energies_(n, m) += rate * (unit * own[m] - energies_(n, m));
-    energies_.row(n) *= shapes_.ready()[n];
+    // A stranger's last as long as they speak, so that their first words have their own microphone.
+    energies_.row(n) *=
+        shapes_.ready()[n] > 0 || (n == shapes_.stranger() && share > kSpeakingShare);
     powers_[n] = static_cast<float>(unit * own[placement_.microphone(n)]);
   }
 }
