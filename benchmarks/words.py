@@ -30,7 +30,7 @@ SCENES = {  # and their seconds
     "three talkers, two microphones, 15 dB SNR": (drawn.Setting("pair", 3, snr_db=15), 45),
     "four talkers, a ring, 10 dB SNR": (drawn.Setting("ring", 4, snr_db=10, busy=True), 45),
 }
-FIRST_SEED = 7_000_000  # far from those that the scene model is fitted on
+FIRST_SEED = 7_003_000  # far from those that the scene model is fitted on
 
 
 def with_true_turns(
