@@ -201,7 +201,7 @@ def _change_s(pair: Pair, before: Stretch, after: Stretch, signatures: list[Spec
     def matches(clock: Clock, start_s: float) -> Floats:
         span_s = start_s, start_s + (_FRAMES_AT_ONCE + 0.5) * step_s
         phases = Phases(pair.reference, pair.track, clock, span_s, _HOP)
-        return np.sum([phases.matches(signature) for signature in signatures], axis=0)
+        return np.asarray(sum(map(phases.matches, signatures)))
 
     leads = np.concatenate(
         [
