@@ -1,5 +1,8 @@
+import _thread
 import os
+import signal
 import threading
+import time
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +12,7 @@ import pytest
 import mbica
 from conftest import peak_mb, read_all
 from mbica._files.naming import name_outputs, name_recordings
+from mbica._files.task import Task
 
 
 def files_in(folder):
@@ -159,6 +163,23 @@ def test_cancelling_loses_no_other_outcome(recording, clean, how):
         a, b, c = mbica.separate_files([recording(f"{n}.wav") for n in "abc"], "out", executor)
     assert np.array_equal(read_all(a.outputs), clean.sources) and "cancelled" in b.error
     assert len(c.outputs) == (2 if how == "one future" else 0) and bool(c.error) != bool(c.outputs)
+
+
+def test_a_ctrl_c_that_wakes_nobody_still_stops_the_work(recording, monkeypatch):
+    """As when the signal comes just before the wait, or goes to another thread."""
+
+    def work(task, show_progress, stop):
+        time.sleep(0.2)
+        _thread.interrupt_main(signal.SIGUSR1)
+        stopped.append(stop.wait(20))
+
+    stopped = []
+    monkeypatch.setattr(Task, "run", work)
+    usual = signal.signal(signal.SIGUSR1, signal.default_int_handler)  # SIGINT may be ignored
+    with pytest.raises(KeyboardInterrupt):
+        mbica.separate_files(recording(), "out")
+    signal.signal(signal.SIGUSR1, usual)
+    assert stopped == [True]
 
 
 def test_recordings_get_rttm_names_of_their_own(recording):

@@ -4,10 +4,10 @@ import os
 import threading
 from collections.abc import Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import astuple, replace
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from .. import _core
@@ -18,6 +18,8 @@ from .outputs import identity, protect_inputs
 from .progress import progress_bar
 from .reading import PathLike
 from .task import Knowledge, Outcome, Saving, Task, describe
+
+_WAKING_S = 0.05
 
 
 def separate_files(
@@ -99,10 +101,17 @@ def separate_files(
 
         bar = stack.enter_context(progress_bar(progress and not alone, len(futures), unit="file"))
         for _ in futures:
-            file = futures[future := done.get()]
+            file = futures[future := _next_of(done)]
             outcomes[file] = _outcome_of(future, file, stems[file].parent)
             bar.update()
     return [outcomes[file] for file in stems]
+
+
+def _next_of(done: SimpleQueue[Future[Outcome]]) -> Future[Outcome]:
+    """A Ctrl-C that comes just before a wait does not end it, so no wait is long."""
+    while True:
+        with suppress(Empty):
+            return done.get(timeout=_WAKING_S)
 
 
 def _outcome_of(future: Future[Outcome], file: Path, folder: Path) -> Outcome:
