@@ -11,6 +11,11 @@ from scenes import RATE, hosts, mix, room, sdr_db, take_turns, voices
 pytestmark = pytest.mark.filterwarnings("ignore:channel . shares no sound")
 
 
+def loudest_second(track):
+    start = np.square(track).reshape(-1, RATE).sum(axis=1).argmax() * RATE
+    return slice(start, start + RATE)
+
+
 def podcast(seed):
     """Hosts with any gains and bleed, after room tone. The last may say just one thing."""
     rng = np.random.default_rng(seed)
@@ -65,6 +70,19 @@ def test_a_host_whose_only_words_fall_under_anothers_has_them(count, seed, told)
     assert result.microphones == tuple(range(count))
     own = scene.images[-1, :, -1]
     assert result.sources[-1] @ own / (own @ own) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("rig, talkers", [("desks", 2), ("desks", 3), ("lapels", 2)])
+@pytest.mark.parametrize("seed", range(4))
+def test_words_that_stand_only_10_db_over_the_bleed_are_kept(rig, talkers, seed):
+    scene = people(rig, talkers, 20, seed, snr_db=35)
+    others = scene.mixture - scene.images[-1]
+    said, under = (loudest_second(x[:, -1]) for x in (scene.images[-1], others))
+    words = np.zeros_like(others)
+    words[under] = scene.images[-1, said]
+    words *= np.sqrt(10) * others[under, -1].std() / words[under, -1].std()
+    own, sources = words[:, -1], mbica.separate(others + words, RATE).sources
+    assert (sources @ own).max() / (own @ own) == pytest.approx(1, abs=0.2)
 
 
 @pytest.mark.parametrize("rig, talkers", [("desks", 2), ("desks", 3), ("lapels", 2)])

@@ -12,4 +12,14 @@ inline float quantile(std::vector<float> values, double share) {
   return *nth;
 }
 
+// Of (value, weight) pairs. There must be some.
+inline float weighted_median(std::vector<std::pair<float, float>> pairs) {
+  std::sort(pairs.begin(), pairs.end());
+  double left = 0;
+  for (const auto& [value, weight] : pairs) left += weight / 2;
+  return std::find_if(pairs.begin(), pairs.end() - 1,
+                      [&](const auto& pair) { return (left -= pair.second) < 0; })
+      ->first;
+}
+
 }  // namespace mbica::detail

@@ -177,9 +177,10 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
   recording.in_step = envelope_correlations(evidence);
   recording.choice = choose_channels(evidence, roles);
   if (sharing == Sharing::kMeasured) {
-    for (const int c : find_processed(recording, evidence.envelopes, sample_rate, workers))
-      roles[c] = Role::kMix;
-    recording.choice = choose_channels(evidence, roles);
+    const std::vector<int> processed =
+        find_processed(recording, evidence.envelopes, sample_rate, workers);
+    for (const int c : processed) roles[c] = Role::kMix;
+    if (!processed.empty()) recording.choice = choose_channels(evidence, roles);
   }
   recording.added_peaks.resize(recording.lows.size());
   return recording;

@@ -73,13 +73,11 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
 // spoken only under those, so they wait for their own image. heard: (talkers x all channels)
 void Outputs::place_talkers(const Eigen::ArrayXXd& heard) {
   const Scene& scene = findings_.scene;
-  const bool hosts =
-      std::any_of(scene.tracks.begin(), scene.tracks.end(), [](int c) { return c >= 0; });
   for (int n = 0; n < scene.talkers(); ++n) {
     MicrophoneChoice& choice = choices_[isolated_ + n];
     if (choice.microphone != kNobody) continue;
     Eigen::ArrayXXd energies = findings_.solo_energies;
-    if (hosts && scene.track_of(n) < 0)
+    if (any_track(scene.tracks) && scene.track_of(n) < 0)
       energies.row(n) = heard.row(n) / (kMomentFrames * step_samples_);
     if (!energies.row(n).isZero(0)) choice = choose(energies, preferred_)[n];
   }

@@ -282,17 +282,18 @@ void Survey::hear_own_tracks(Findings& findings, const std::vector<bool>& needle
   const TrackLevels levels = track_levels(findings);
   for (const int m : own_tracks(levels.energies))
     scene.tracks.push_back(m < 0 ? m : microphones[m]);
-  const Eigen::ArrayXXf heard = heard_in_own_tracks(levels);
+  const Eigen::ArrayXXf swells = over_usual_bleed(levels);
   for (std::int64_t t = 0; t < scene.moments(); ++t) {
     // Only under a voice, or where nobody listened, or a knock on the desk would count.
-    const float voice = needless[t] ? 1 : scene.presence.row(t).sum();
+    const float voice = needless[t] ? 1 : std::min(1.0f, scene.presence.row(t).sum());
     for (int talker = 0; talker < scene.talkers(); ++talker) {
       float& presence = scene.presence(t, talker);
       const int track = scene.track_of(talker);
-      if (heard(t, talker) > 0) {
+      if (swells(t, talker) > kOverBleed) {
         presence =
             std::max(presence, kHeardInOwnTrack * (track >= 0 && aside_[t][track] ? 1 : voice));
-      } else if (track >= 0 && (heard.row(t) > 0).any()) {
+      } else if (track >= 0 && swells(t, talker) < kOverUsualBleed &&
+                 (swells.row(t) > kOverBleed).any()) {
         presence = 0;  // it was another host's bleed
       }
     }

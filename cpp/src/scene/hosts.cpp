@@ -7,9 +7,7 @@ namespace {
 
 // Against each microphone's noise, which stands in for its gain.
 SourceLevels clarities_db(const TrackLevels& levels) {
-  return 10 * (levels.energies.rowwise() / (levels.pauses.transpose() + kDigitalSilence) +
-               kDigitalSilence)
-                  .log10();
+  return decibels(levels.energies.rowwise() / (levels.pauses.transpose() + kDigitalSilence));
 }
 
 // By moment: the power that these talkers usually leave in a track, as their own `tracks` show.
@@ -47,21 +45,17 @@ Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
   return people.leftCols(count);
 }
 
-Eigen::ArrayXXf heard_in_own_tracks(const TrackLevels& levels) {
-  const SourceLevels advantages = advantages_db(levels.energies);
-  const std::vector<int> tracks = best_microphones(advantages);
-  Eigen::ArrayXXf heard = Eigen::ArrayXXf::Zero(levels.powers.cols(), advantages.rows());
-  for (int n = 0; n < advantages.rows(); ++n) {
-    const int track = tracks[n];
-    if (!one_leads(advantages.row(n), kHostDb) ||
-        std::count(tracks.begin(), tracks.end(), track) > 1)
-      continue;
-    heard.col(n) = (levels.powers.row(track).transpose() >
-                    kOverBleed * bleed_into(track, levels, tracks) +
-                        kOverNoise * static_cast<float>(levels.pauses[track]))
-                       .cast<float>();
+Eigen::ArrayXXf over_usual_bleed(const TrackLevels& levels) {
+  const std::vector<int> best = best_microphones(advantages_db(levels.energies)),
+                         tracks = own_tracks(levels.energies);
+  Eigen::ArrayXXf swells = Eigen::ArrayXXf::Zero(levels.powers.cols(), tracks.size());
+  for (int n = 0; n < swells.cols(); ++n) {
+    if (tracks[n] < 0) continue;
+    swells.col(n) = (levels.powers.row(tracks[n]).transpose() -
+                     kOverNoise * static_cast<float>(levels.pauses[tracks[n]])) /
+                    (bleed_into(tracks[n], levels, best) + kDigitalSilence);
   }
-  return heard;
+  return swells;
 }
 
 bool is_lone_host(const TrackLevels& levels) {
@@ -70,7 +64,6 @@ bool is_lone_host(const TrackLevels& levels) {
 }
 
 std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::ArrayXf& voicing) {
-  constexpr float kOverUsualBleed = 3;  // an empty seat's microphone does not move
   constexpr float kLeastMoments = 2, kKnockCost = 0.5f;
   const SourceLevels clarities = clarities_db(levels);
   // A lone talker has no advantages.

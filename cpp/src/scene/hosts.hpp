@@ -8,16 +8,18 @@ namespace mbica::detail {
 struct TrackLevels {
   SourceLevels energies;   // of each talker alone
   Eigen::ArrayXXf powers;  // (microphones x moments)
-  Eigen::ArrayXd pauses;   // each microphone's power in those
+  Eigen::ArrayXd pauses;   // each microphone's power in its pauses
 };
 
 // (talkers x people). Where hosts have well isolated tracks, each track has one person, however
 // many talkers were heard in it. Otherwise everybody is themselves.
 Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
 
-// (moments x talkers): where a host's own track is far louder than the others' bleed explains. That
-// shows a short answer under somebody else, which has no moment of its own.
-Eigen::ArrayXXf heard_in_own_tracks(const TrackLevels& levels);
+// (moments x talkers): the power in a host's own track against what the others usually leave in
+// it, or zero without a track. That shows a short answer under somebody else.
+Eigen::ArrayXXf over_usual_bleed(const TrackLevels& levels);
+// Up to this it is surely bleed, and past kOverBleed it is surely the host.
+constexpr float kOverUsualBleed = 3;
 
 // Whether there is one talker, whom one track hears far more clearly than any other.
 bool is_lone_host(const TrackLevels& levels);

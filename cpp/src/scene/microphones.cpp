@@ -14,9 +14,17 @@ constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are er
 constexpr double kClearerDb = 1.8;
 constexpr double kFarClearerDb = 10, kFarLouder = 4;
 
-template <class Ratios>
-auto decibels(const Ratios& ratios) {
-  return (10 * (ratios + std::numeric_limits<double>::min()).log10()).eval();
+// By moment: the share of its power that no other talker's levels can account for.
+Eigen::ArrayXf unexplained(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
+                           const SourceLevels& energies, int talker) {
+  Eigen::ArrayXf explained = Eigen::ArrayXf::Zero(powers.cols());
+  for (int other = 0; other < energies.rows(); ++other) {
+    if (other == talker || energies.row(other).isZero(0)) continue;
+    const Eigen::ArrayXf shares =
+        (energies.row(other) / energies.row(other).sum()).cast<float>().max(kDigitalSilence);
+    explained = explained.max((powers.colwise() / shares).colwise().minCoeff().transpose());
+  }
+  return 1 - explained / (powers.colwise().sum().transpose() + kDigitalSilence);
 }
 
 }  // namespace
@@ -36,9 +44,8 @@ SourceLevels advantages_db(const SourceLevels& energies) {
 std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies,
                                                  const Eigen::ArrayXd& noise, bool sure_noise) {
   const SourceLevels advantages = advantages_db(energies);
-  // A host's track is no neutral default.
-  const std::vector<int> tracks = own_tracks(energies);
-  const double least_db = std::count(tracks.begin(), tracks.end(), 0) > 0 ? 0 : kOwnDb;
+  // Among hosts, no microphone is a neutral default.
+  const double least_db = any_track(own_tracks(energies)) ? 0 : kOwnDb;
   std::vector<MicrophoneChoice> choices;
   for (int n = 0; n < energies.rows(); ++n) {
     const Eigen::ArrayXd over_first = advantages.row(n) - advantages(n, 0);
@@ -67,20 +74,24 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
                               const Eigen::ArrayXXf& weights) {
   constexpr double kOverMedian = 4;
-  SourceLevels energies = (powers.matrix() * weights.matrix()).transpose().cast<double>();
+  constexpr float kExplainedWeight = 0.1f;  // all moments have it, where levels tell nobody apart
+  const SourceLevels all = (powers.matrix() * weights.matrix()).transpose().cast<double>();
+  SourceLevels energies = all;
   for (int n = 0; n < energies.rows(); ++n) {
+    const Eigen::ArrayXf telling =
+        kExplainedWeight + unexplained(powers, all, n).square().square().square();
     int loudest;
     const double most = energies.row(n).maxCoeff(&loudest);
     for (int c = 0; c < energies.cols(); ++c) {
-      std::vector<float> ratios;
+      std::vector<std::pair<float, float>> ratios;
       for (Eigen::Index t = 0; t < powers.cols(); ++t) {
         if (weights(t, n) > 0.5f && powers(c, t) > kDigitalSilence &&
             powers(loudest, t) > kDigitalSilence)
-          ratios.push_back(powers(c, t) / powers(loudest, t));
+          ratios.emplace_back(powers(c, t) / powers(loudest, t), telling[t]);
       }
       if (!ratios.empty())
         energies(n, c) =
-            std::min(energies(n, c), kOverMedian * quantile(std::move(ratios), 0.5) * most);
+            std::min(energies(n, c), kOverMedian * weighted_median(std::move(ratios)) * most);
     }
   }
   return energies;
@@ -102,6 +113,10 @@ std::vector<int> own_tracks(const SourceLevels& energies) {
     tracks.push_back(own ? best[n] : -1);
   }
   return tracks;
+}
+
+bool any_track(const std::vector<int>& tracks) {
+  return std::any_of(tracks.begin(), tracks.end(), [](int track) { return track >= 0; });
 }
 
 std::vector<int> order_sources(const std::vector<double>& energies,

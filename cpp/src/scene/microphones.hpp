@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <limits>
 #include <vector>
 
 #include "mbica/options.hpp"
@@ -12,6 +13,11 @@ constexpr float kDigitalSilence = 1e-9f;  // a power, against the channel's leve
 // (sources x microphones), and never on the heap.
 using SourceLevels =
     Eigen::Array<double, Eigen::Dynamic, Eigen::Dynamic, 0, kMaxSources, kMaxChannels>;
+
+template <class Ratios>
+auto decibels(const Ratios& ratios) {
+  return (10 * (ratios + std::numeric_limits<double>::min()).log10()).eval();
+}
 
 // How much better each microphone hears each source than it hears the average source.
 SourceLevels advantages_db(const SourceLevels& energies);
@@ -45,13 +51,15 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
                                                  const Eigen::ArrayXd& noise, bool sure_noise);
 
 // (talkers x channels). Where a channel's level against a talker's loudest is mostly far below its
-// mean, the rest is another who spoke along with them.
+// mean, the rest is another who spoke along with them. Moments that are unlike anybody else count
+// most.
 // powers: (channels x moments). weights: (moments x talkers), 1 where a moment is surely theirs.
 SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
                               const Eigen::ArrayXXf& weights);
 
 // By talker: the microphone that hears them, and nobody else, far better than any other, or -1.
 std::vector<int> own_tracks(const SourceLevels& energies);
+bool any_track(const std::vector<int>& tracks);
 
 // Loudest first. Where most have a microphone of their own, those come first, in that order.
 std::vector<int> order_sources(const std::vector<double>& energies,
