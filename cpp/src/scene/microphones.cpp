@@ -73,7 +73,7 @@ std::vector<MicrophoneChoice> choose_microphones(const Eigen::ArrayXXd& energies
 
 SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
                               const Eigen::ArrayXXf& weights) {
-  constexpr double kOverMedian = 4;
+  constexpr double kOverMedian = 2;
   constexpr float kExplainedWeight = 0.1f;  // all moments have it, where levels tell nobody apart
   const SourceLevels all = (powers.matrix() * weights.matrix()).transpose().cast<double>();
   SourceLevels energies = all;
