@@ -206,3 +206,50 @@ def test_a_gate_beside_a_quiet_host_is_no_dead_microphone(count, seed):
     result = mbica.separate(tracks, RATE)
     assert result.microphones == tuple(range(count)) and not result.notes
     assert relative_error(result.sources[0], 0.3 * scene.images[0, :, 0]) < 0.2
+
+
+@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("start_s, end_s", [(0, 17), (5, 21)])
+def test_a_host_who_mutes_their_track_is_silent_meanwhile_and_whole_on_either_side(
+    count, start_s, end_s
+):
+    speech, muted = take_turns(voices(count, 36), 3)[0], slice(start_s * RATE, end_s * RATE)
+    speech[1, muted] = 0
+    scene = mix(speech, hosts(count), snr_db=40)
+    scene.mixture[muted, 1] = scene.images[:, muted, 1] = 0
+    sources = mbica.separate(scene.mixture, RATE).sources
+    assert len(sources) == count
+    for n, source in enumerate(sources):
+        assert relative_error(source, scene.images[n, :, n]) < 0.06
+
+
+def test_a_host_whose_microphone_fails_keeps_their_output():
+    scene, dead = mix(take_turns(voices(3, 45), 3)[0], hosts(3), 40), slice(15 * RATE, 33 * RATE)
+    scene.mixture[dead, 1] = scene.images[:, dead, 1] = 0
+    images = mbica.separate(scene.mixture, RATE).images
+    assert relative_error(images[1, dead], scene.images[1, dead]) < 0.3
+
+
+@pytest.mark.parametrize("sound", ["music", "hum"])
+def test_a_track_of_one_loudness_is_a_source_if_it_is_music(sound):
+    tracks, rng = episode("plain")[0], np.random.default_rng(0)
+    music = sounds.music(len(tracks), rng)
+    steady = {
+        "music": music / np.sqrt(uniform_filter1d(music**2, 256) + 1e-9),
+        "hum": rng.normal(size=len(tracks)) + np.sin(np.arange(len(tracks)) * 0.1),
+    }
+    result = mbica.separate(np.c_[tracks, 0.01 * steady[sound]], RATE)
+    assert result.microphones == ((0, 1, 2, 3) if sound == "music" else (0, 1, 2))
+
+
+def test_breaths_laughs_and_onsets_stay_whole_under_another_host():
+    speech, rng = take_turns(voices(2, 24), 4)[0], np.random.default_rng(0)
+    time_s = np.arange(RATE) / RATE
+    laugh = sum(np.sin(2 * np.pi * 290 * k * time_s) / k for k in range(1, 9))
+    speech[1, RATE : 2 * RATE] = 0.7 * laugh * np.sin(5 * np.pi * time_s) ** 2
+    speech[1, 10 * RATE : 11 * RATE] = 0.3 * rng.normal(size=RATE) * np.sin(np.pi * time_s)
+    scene = mix(speech, hosts(2, 0.1), snr_db=45)
+    own, cleaned = scene.images[1, :, 1], mbica.debleed(scene.mixture, RATE)[:, 1]
+    onset = 4 * RATE + np.argmax(abs(own[4 * RATE :]) > 0.2 * own.std())
+    for span in np.s_[RATE : 2 * RATE], np.s_[10 * RATE : 11 * RATE], np.s_[onset : onset + 800]:
+        assert cleaned[span] @ own[span] / (own[span] @ own[span]) == pytest.approx(1, abs=0.1)

@@ -40,7 +40,8 @@ void judge_by_sharing(const ChannelEvidence& evidence, std::vector<Role>& roles)
     if (roles[c] != Role::kMicrophone) continue;
     if (powers[c] == 0) roles[c] = judged[c] = Role::kDead;
     if (powers[c] > 0 && !evidence.shares[c])
-      judged[c] = is_lively(evidence.envelopes.col(c)) ? Role::kIsolated : Role::kNoise;
+      judged[c] = evidence.changes[c] || is_lively(evidence.envelopes.col(c)) ? Role::kIsolated
+                                                                              : Role::kNoise;
     if (judged[c] != Role::kNoise) most = std::max(most, powers[c]);
     most_of_all = std::max(most_of_all, powers[c]);
   }

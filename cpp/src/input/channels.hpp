@@ -22,6 +22,7 @@ struct ChannelEvidence {
   Eigen::MatrixXd covariance;  // of the centred channels
   Eigen::MatrixXd envelopes;   // (blocks x channels), peak to peak
   std::vector<bool> shares;    // whether any other channel hears its sound
+  std::vector<bool> changes;   // for those that none hears: whether its spectrum does
 };
 
 // Which channels can take part in the estimate.

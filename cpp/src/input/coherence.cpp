@@ -63,6 +63,22 @@ float lock_in_pauses(const Signals& pair, const Gate& gate, int sample_rate, Wor
                   lock_of(turns.rightCols(turns.cols() / 2), length));
 }
 
+bool spectrum_changes(const float* signal, const Gate& gate, int sample_rate, Workers& workers) {
+  // In nepers. Steady noise strays by 0.49, a street or a kitchen by up to 0.6, music by more.
+  constexpr float kLeastStray = 0.63f;
+  const int length = fft_length(kFrameSeconds * sample_rate);
+  const Starts starts = at_most(sounding_frames(gate, length, length), kMostFrames);
+  Eigen::ArrayXXf levels(kBins, starts.size());
+  Stft({signal}, gate.samples(), Window::kSine, length, length, workers)
+      .visit(starts, [&](int t, Frame frame, int) {
+        levels.col(t) =
+            (Eigen::ArrayXcf::Map(frame[0] + kFirstBin, kBins).abs2().sqrt() + kSilentMagnitude)
+                .log();
+      });
+  const Eigen::ArrayXf usual = levels.rowwise().mean();
+  return (levels.colwise() - usual).abs().mean() > kLeastStray;
+}
+
 std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& doubtful,
                                const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
                                int sample_rate, Workers& workers) {

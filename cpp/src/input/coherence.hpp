@@ -12,6 +12,9 @@ std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& d
                                const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
                                int sample_rate, Workers& workers);
 
+// Whether its spectrum changes, as that of music does even at one loudness.
+bool spectrum_changes(const float* signal, const Gate& gate, int sample_rate, Workers& workers);
+
 // How well one delay explains the phases between two signals in the first one's quietest frames,
 // from 0 to 1. The room's noise is alike only where two microphones are close.
 float lock_in_pauses(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers);

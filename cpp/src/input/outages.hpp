@@ -10,6 +10,7 @@ namespace mbica::detail {
 struct Outage {
   int channel;
   std::int64_t start, end;
+  bool muted = false;  // by its host, who says nothing meanwhile
 
   // With samples [first, last), where a block has so many.
   bool overlaps(std::int64_t first, std::int64_t last, int block_samples) const {

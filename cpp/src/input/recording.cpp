@@ -122,7 +122,12 @@ void measure_sharing(const Recording& recording, int sample_rate, const std::vec
       recording.rows_of(chosen), doubtful,
       [&](int a, int b) { return are_one_feed(evidence, chosen[a], chosen[b]); }, recording.gate,
       sample_rate, workers);
-  for (std::size_t i = 0; i < chosen.size(); ++i) evidence.shares[chosen[i]] = shares[i];
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const int c = chosen[i];
+    evidence.shares[c] = shares[i];
+    evidence.changes[c] =
+        !shares[i] && spectrum_changes(recording.rows[c], recording.gate, sample_rate, workers);
+  }
 }
 
 }  // namespace
@@ -170,7 +175,7 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
       recording.levels[c] = std::max(kSmallestRange, recording.input_peaks.maxCoeff());
   }
   ChannelEvidence evidence{centre(recording, workers), blocks.ranges(sounding, all_channels),
-                           std::vector<bool>(roles.size(), true)};
+                           std::vector<bool>(roles.size(), true), std::vector<bool>(roles.size())};
   scale_to_unit_power(recording, evidence.covariance.diagonal(), workers);
   if (sharing == Sharing::kMeasured && !sounding.empty())
     measure_sharing(recording, sample_rate, roles, evidence, workers);

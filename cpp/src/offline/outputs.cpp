@@ -15,16 +15,17 @@ int index_of(int value, const std::vector<int>& values) {
   return at == values.end() ? kNobody : static_cast<int>(at - values.begin());
 }
 
-bool has_outage(const Findings& findings, int channel) {
-  return std::any_of(findings.outages.begin(), findings.outages.end(),
-                     [&](const Outage& outage) { return outage.channel == channel; });
+bool fails(const Findings& findings, int channel) {
+  return std::any_of(findings.outages.begin(), findings.outages.end(), [&](const Outage& outage) {
+    return outage.channel == channel && !outage.muted;
+  });
 }
 
 // A microphone that fails on the way comes last.
 std::vector<int> preferred_microphones(const Findings& findings, int first) {
   std::vector<int> all = with_role(findings.roles, Role::kMicrophone);
   std::stable_partition(all.begin(), all.end(), [&](int c) { return c == first; });
-  std::stable_partition(all.begin(), all.end(), [&](int c) { return !has_outage(findings, c); });
+  std::stable_partition(all.begin(), all.end(), [&](int c) { return !fails(findings, c); });
   return all;
 }
 
@@ -70,16 +71,22 @@ std::vector<MicrophoneChoice> Outputs::choose(const Eigen::ArrayXXd& energies,
 }
 
 // By the survey, which has heard all of them. But somebody without a track among hosts may have
-// spoken only under those, so they wait for their own image. heard: (talkers x all channels)
-void Outputs::place_talkers(const Eigen::ArrayXXd& heard) {
+// spoken only under those. If that was mostly in these steps, their image tells more.
+// heard: (talkers x all channels)
+void Outputs::place_talkers(const Eigen::ArrayXXd& heard, Eigen::Index steps) {
   const Scene& scene = findings_.scene;
+  const std::int64_t first = static_cast<std::int64_t>(steps_) * step_samples_;
+  const Eigen::ArrayXf here =
+      scene.part(first, first + steps * step_samples_).presence.colwise().sum();
+  Eigen::ArrayXXd energies = findings_.solo_energies;
+  for (int n = 0; n < scene.talkers() && any_track(scene.tracks); ++n) {
+    if (scene.track_of(n) < 0 && 2 * here[n] > scene.presence.col(n).sum())
+      energies.row(n) = heard.row(n) / (kMomentFrames * step_samples_);
+  }
+  const std::vector<MicrophoneChoice> chosen = choose(energies, preferred_);
   for (int n = 0; n < scene.talkers(); ++n) {
     MicrophoneChoice& choice = choices_[isolated_ + n];
-    if (choice.microphone != kNobody) continue;
-    Eigen::ArrayXXd energies = findings_.solo_energies;
-    if (any_track(scene.tracks) && scene.track_of(n) < 0)
-      energies.row(n) = heard.row(n) / (kMomentFrames * step_samples_);
-    if (!energies.row(n).isZero(0)) choice = choose(energies, preferred_)[n];
+    if (choice.microphone == kNobody && !energies.row(n).isZero(0)) choice = chosen[n];
   }
 }
 
@@ -144,7 +151,7 @@ std::vector<Routing> Outputs::add(const Separation& separation, const std::vecto
   const Eigen::ArrayXXf by_step = measure(separation, routings, first, last, workers);
   const Eigen::ArrayXXd energies =
       by_step.cast<double>().rowwise().sum().reshaped(count(), Eigen::AutoSize);
-  if (guided) place_talkers(energies.bottomRows(count() - isolated_));
+  if (guided) place_talkers(energies.bottomRows(count() - isolated_), by_step.cols());
   std::vector<int> working;
   for (const int c : preferred_) {
     if (index_of(c, separation.recording().usable()) != kNobody) working.push_back(c);
@@ -158,7 +165,7 @@ std::vector<Routing> Outputs::add(const Separation& separation, const std::vecto
     routings[n].isolated = n < isolated_;
     // A host's own may be merely silent here, and then so are they.
     const bool works = routings[n].isolated || index_of(microphone, working) != kNobody ||
-                       (choices_[n].own && !has_outage(findings_, microphone));
+                       (choices_[n].own && !fails(findings_, microphone));
     routings[n].microphone = works ? microphone : best_now[n - isolated_].microphone;
   }
   record(by_step, routings);

@@ -37,7 +37,7 @@ class Outputs {
   const std::vector<float>& kept_powers() const { return kept_powers_; }
 
  private:
-  void place_talkers(const Eigen::ArrayXXd& heard);
+  void place_talkers(const Eigen::ArrayXXd& heard, Eigen::Index steps);
   Eigen::ArrayXXf measure(const Separation& separation, const std::vector<Routing>& routings,
                           std::int64_t first, std::int64_t last, Workers& workers) const;
   void record(const Eigen::ArrayXXf& by_step, const std::vector<Routing>& routings);

@@ -186,9 +186,11 @@ std::optional<Segment> Segmenter::next() {
   const std::size_t usable = segment.separation->recording().usable().size();
   if (usable == 0) return segment;
   try {
-    // Without an outage the others are only silent, as a guest's is while the host speaks.
-    require(usable >= 2 || findings_.nearly_mono || (guided && outages.empty()),
-            Cause::kTooFewChannels, "only one microphone works");
+    // The others may only be silent, as a guest's is while the host speaks.
+    const bool only_silent =
+        std::all_of(outages.begin(), outages.end(), std::mem_fn(&Outage::muted));
+    require(usable >= 2 || findings_.nearly_mono || (guided && only_silent), Cause::kTooFewChannels,
+            "only one microphone works");
     prepare(segment, guided ? guided->scene : findings_.scene.part(first, last));
   } catch (const Refusal& refusal) {
     if (refusal.kind() != Cause::kTooShort && refusal.kind() != Cause::kTooFewChannels) throw;

@@ -44,6 +44,23 @@ Eigen::ArrayXd unboosted(const Eigen::ArrayXXf& powers) {
   return (pauses / (10 * (pauses > 0).select(pauses, 1).minCoeff())).max(1.0).sqrt();
 }
 
+// A host who says nothing while their track is silent has muted it. Their words on either side need
+// no other microphone, so the blocks in which it closes and opens are not part of that.
+void look_for_mute(Outage& outage, Scene& scene) {
+  constexpr float kMostShare = 0.05f;  // of the moments, which the judge may give them in error
+  const Outage mute{outage.channel, outage.start + (outage.start > 0),
+                    outage.end - (outage.end * kBlockMoments <= scene.moments()), true};
+  const std::int64_t first = mute.start * kBlockMoments;
+  auto during =
+      scene.presence.middleRows(first, std::min(mute.end * kBlockMoments, scene.moments()) - first);
+  const int host = scene.host_of(outage.channel);
+  if (host < 0 || (during.col(host) > 0.5f).count() > kMostShare * during.rows()) return;
+  outage = mute;
+  const Eigen::ArrayXf voices = during.rowwise().sum();
+  during.col(host).setZero();
+  during.colwise() *= voices / (during.rowwise().sum() + kDigitalSilence).eval();
+}
+
 }  // namespace
 
 Survey::Survey(int sample_rate, std::vector<Role> roles, const Options& options)
@@ -244,6 +261,10 @@ void Survey::find_talkers(Findings& findings) {
   // A far track hears mostly the room, which the judge takes for a second voice.
   if (is_lone_host(track_levels(findings))) scene.crowding.setZero();
   if (options_.turns.empty()) add_quiet_hosts(findings, needless, count);
+  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
+  for (const int m : own_tracks(track_levels(findings).energies))
+    scene.tracks.push_back(m < 0 ? m : microphones[m]);
+  for (Outage& outage : findings.outages) look_for_mute(outage, scene);
   hear_own_tracks(findings, needless);
 }
 
@@ -278,12 +299,15 @@ void Survey::add_quiet_hosts(Findings& findings, const std::vector<bool>& needle
 void Survey::hear_own_tracks(Findings& findings, const std::vector<bool>& needless) const {
   constexpr float kHeardInOwnTrack = 0.6f;
   Scene& scene = findings.scene;
-  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
-  const TrackLevels levels = track_levels(findings);
-  for (const int m : own_tracks(levels.energies))
-    scene.tracks.push_back(m < 0 ? m : microphones[m]);
-  const Eigen::ArrayXXf swells = over_usual_bleed(levels);
+  const Eigen::ArrayXXf swells = over_usual_bleed(track_levels(findings));
   for (std::int64_t t = 0; t < scene.moments(); ++t) {
+    // Somebody whose own track has failed would pass for the host of the next.
+    const auto hides_the_talker = [&](const Outage& outage) {
+      const int host = scene.host_of(outage.channel);
+      return outage.overlaps(t, t + 1, kBlockMoments) && !outage.muted && host >= 0 &&
+             scene.presence(t, host) > 0.5f;
+    };
+    if (std::any_of(findings.outages.begin(), findings.outages.end(), hides_the_talker)) continue;
     // Only under a voice, or where nobody listened, or a knock on the desk would count.
     const float voice = needless[t] ? 1 : std::min(1.0f, scene.presence.row(t).sum());
     for (int talker = 0; talker < scene.talkers(); ++talker) {

@@ -1,10 +1,16 @@
 #include "scene/scene.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/buffer.hpp"
 
 namespace mbica::detail {
+
+int Scene::host_of(int channel) const {
+  const auto found = std::find(tracks.begin(), tracks.end(), channel);
+  return found == tracks.end() ? -1 : static_cast<int>(found - tracks.begin());
+}
 
 float Scene::crowded_share() const { return crowding.sum() / (presence.sum() + 1e-9f); }
 

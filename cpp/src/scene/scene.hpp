@@ -23,6 +23,7 @@ struct Scene {
   int talkers() const { return static_cast<int>(presence.cols()); }
   std::int64_t moments() const { return presence.rows(); }
   int track_of(int talker) const { return tracks.empty() ? -1 : tracks[talker]; }
+  int host_of(int channel) const;  // or -1
   // The share of their speech in which they speak at once.
   float crowded_share() const;
   // Whether to separate them by when they speak. Otherwise one fixed filter does better.
