@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter
 
 import mbica
-from conftest import ROOT, relative_error
+from conftest import ROOT, people, relative_error
 from scenes import RATE, example_voices, hosts, mix, room, sdr_db, take_turns, voices
 
 
@@ -318,6 +318,18 @@ def test_after_a_change_of_places_it_does_as_well_as_a_fresh_start(turn_s):
     truth, late = after.images[..., 0], (10, 20)
     moved = play(np.concatenate([before.mixture, after.mixture]))[:, 20 * RATE :]
     assert scores_db(moved, truth, late)[0] > scores_db(play(after.mixture), truth, late)[0] - 1.5
+
+
+def test_somebody_in_a_seat_that_another_has_left_is_not_long_taken_for_them():
+    """Memory that never fades is 11 dB behind a fresh start here."""
+    before, after = (people("pair", 2, 30, 41, apart_deg=apart) for apart in (-70, None))
+
+    def late_score_db(mixture):
+        sources = play(mixture, mbica.Stream(RATE, 2, 3))[:, -18 * RATE :]
+        errors = [[relative_error(s, i[-18 * RATE :, 0]) for s in sources] for i in after.images]
+        return np.mean(-20 * np.log10(np.min(errors, axis=1)))
+
+    assert late_score_db(np.r_[before.mixture, after.mixture]) > late_score_db(after.mixture) - 5
 
 
 def test_talkers_keep_their_outputs_between_turns_and_a_crowd():

@@ -35,7 +35,7 @@ bool Memory::add(const Sighting& moment, int output) {
   for (int s = 0; s < count_; ++s) labels_[s].recent = kRecentDecay * labels_[s].recent + 1e-12f;
   const int newest = timeline_[0].sighting = count_++;
   sightings_[newest] = moment;
-  labels_[newest] = {output, 1, 0, 0};
+  labels_[newest] = {output, 1, 0, 0, 1};
   moments_heard_ = std::min(moments_heard_ + 1, 2 * kMostRemembered);
   count_neighbours(newest);
   return true;
@@ -112,6 +112,7 @@ void Memory::join(int kept, int other) {
       sightings_[other].moments / (sightings_[kept].moments + sightings_[other].moments);
   same_.row(kept) += share * (same_.row(other) - same_.row(kept));
   same_.col(kept) += share * (same_.col(other) - same_.col(kept));
+  labels_[kept].freshness += share * (labels_[other].freshness - labels_[kept].freshness);
   sightings_[kept].add(sightings_[other]);
   sightings_[other].moments = 0;
   labels_[kept].recent += labels_[other].recent;

@@ -21,10 +21,11 @@ inline float sure_voice(const VerdictView& verdict, int sighting) {
 class Memory {
  public:
   struct Label {
-    int output;    // that has the sighting's talker, or kNobody
-    float recent;  // its moments, each by how lately it was heard
-    int verdicts;  // that it has had
-    int tenure;    // how many of those have left it with this output
+    int output;       // that has the sighting's talker, or kNobody
+    float recent;     // its moments, each by how lately it was heard
+    int verdicts;     // that it has had
+    int tenure;       // how many of those have left it with this output
+    float freshness;  // falls from one as its talker goes on speaking
 
     void move_to(int other) {
       if (other != output) output = other, tenure = 0;

@@ -52,6 +52,17 @@ void Roster::amend(Memory& memory, const VerdictView& verdict, const SquareView&
   compare(memory, verdict);
   notice_moves(memory, verdict, likeness);
   write_lineup(memory, verdict);
+  fade_old_places(memory);
+}
+
+// Or somebody who takes a seat that another has left would be taken for them.
+void Roster::fade_old_places(Memory& memory) const {
+  constexpr float kFading = 0.03f, kLeastFreshness = 0.05f;  // in each of their moments: over 4 s
+  const ByOutput moments = lineup_.presence.topRows(kCycleMoments).colwise().sum();
+  for (int s = 0; s < memory.count(); ++s) {
+    if (Memory::Label& label = memory.label(s); label.output != kNobody)
+      label.freshness -= kFading * moments[label.output] * (label.freshness - kLeastFreshness);
+  }
 }
 
 void Roster::compare(const Memory& memory, const VerdictView& verdict) {
@@ -62,7 +73,7 @@ void Roster::compare(const Memory& memory, const VerdictView& verdict) {
     const Memory::Label& label = memory.label(s);
     // An output stays with whoever had it first, if somebody else was taken for them.
     if (label.output != kNobody)
-      members_(s, label.output) = weights_[s] * (1 + label.tenure * kSeniority);
+      members_(s, label.output) = weights_[s] * label.freshness * (1 + label.tenure * kSeniority);
   }
   masses_ = members_.colwise().sum();
   for (int n = 0; n < outputs_; ++n) {

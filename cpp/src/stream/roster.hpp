@@ -33,6 +33,7 @@ class Roster {
   int output_for(const BySighting& newcomer, float mass) const;
   void notice_moves(const Memory& memory, const VerdictView& verdict, const SquareView& likeness);
   void write_lineup(const Memory& memory, const VerdictView& verdict);
+  void fade_old_places(Memory& memory) const;
 
   int outputs_;
   Lineup lineup_;
