@@ -2,15 +2,11 @@
 
 #include <optional>
 
-#include "input/outages.hpp"
 #include "input/recording.hpp"
+#include "offline/findings.hpp"
 #include "scene/sightings.hpp"
 
 namespace mbica::detail {
-
-// Outages and segments start and end with a block, which is three moments.
-constexpr int kBlockMoments = 3;
-inline int block_samples(int sample_rate) { return kBlockMoments * moment_samples(sample_rate); }
 
 // powers: (channels x moments), in units of the squared levels.
 std::vector<Outage> outages_in(const Eigen::ArrayXXf& powers, const Eigen::ArrayXd& levels,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "offline/survey.hpp"
+#include "offline/findings.hpp"
 
 namespace mbica::detail {
 

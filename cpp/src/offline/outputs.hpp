@@ -2,8 +2,8 @@
 
 #include "input/restoration.hpp"
 #include "mbica/separate.hpp"
+#include "offline/findings.hpp"
 #include "offline/separation.hpp"
-#include "offline/survey.hpp"
 #include "scene/microphones.hpp"
 
 namespace mbica::detail {

@@ -4,8 +4,8 @@
 
 #include "input/feeds.hpp"
 #include "offline/excerpts.hpp"
+#include "offline/findings.hpp"
 #include "offline/separation.hpp"
-#include "offline/survey.hpp"
 
 namespace mbica::detail {
 

@@ -3,6 +3,7 @@
 #include "input/feeds.hpp"
 #include "offline/outputs.hpp"
 #include "offline/segmenter.hpp"
+#include "offline/survey.hpp"
 #include "offline/tracks.hpp"
 
 namespace mbica::detail {

@@ -1,13 +1,11 @@
 #include "offline/survey.hpp"
 
-#include <set>
-
 #include "base/quantile.hpp"
-#include "base/refusals.hpp"
+#include "offline/casting.hpp"
 #include "offline/requests.hpp"
-#include "scene/known_turns.hpp"
 #include "scene/listening.hpp"
 #include "scene/memory.hpp"
+#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -16,7 +14,6 @@ constexpr int kRoles = static_cast<int>(Role::kIsolated) + 1;
 // Chance, or a copy that starts late, may make a channel share sound in a batch or two.
 constexpr int kBatchesPerSharing = 10;
 constexpr double kQuietShare = 0.03;  // of the moments, which show the noise
-constexpr float kLastResort = 1e-6f;  // a weight that counts only where there is nothing else
 
 bool is_heard(Role role) { return role == Role::kMicrophone || role == Role::kIsolated; }
 
@@ -42,23 +39,6 @@ Eigen::ArrayXd unboosted(const Eigen::ArrayXXf& powers) {
              (powers <= kDigitalSilence).rowwise().count().minCoeff() + 1)
                 .cast<double>();
   return (pauses / (10 * (pauses > 0).select(pauses, 1).minCoeff())).max(1.0).sqrt();
-}
-
-// A host who says nothing while their track is silent has muted it. Their words on either side need
-// no other microphone, so the blocks in which it closes and opens are not part of that.
-void look_for_mute(Outage& outage, Scene& scene) {
-  constexpr float kMostShare = 0.05f;  // of the moments, which the judge may give them in error
-  const Outage mute{outage.channel, outage.start + (outage.start > 0),
-                    outage.end - (outage.end * kBlockMoments <= scene.moments()), true};
-  const std::int64_t first = mute.start * kBlockMoments;
-  auto during =
-      scene.presence.middleRows(first, std::min(mute.end * kBlockMoments, scene.moments()) - first);
-  const int host = scene.host_of(outage.channel);
-  if (host < 0 || (during.col(host) > 0.5f).count() > kMostShare * during.rows()) return;
-  outage = mute;
-  const Eigen::ArrayXf voices = during.rowwise().sum();
-  during.col(host).setZero();
-  during.colwise() *= voices / (during.rowwise().sum() + kDigitalSilence).eval();
 }
 
 }  // namespace
@@ -91,7 +71,7 @@ void Survey::add(const Recording& batch, const Feeds& feeds, Workers& workers) {
   Eigen::ArrayXd listened = so_far_.levels;
   std::bitset<kMaxChannels> aside;
   for (const int c : set_aside(batch, feeds)) listened[c] = 0, aside[c] = true;
-  aside_.insert(aside_.end(), latest.cols(), aside);
+  so_far_.aside.insert(so_far_.aside.end(), latest.cols(), aside);
   listener_->add(batch, listened, powers(), workers);
 }
 
@@ -180,18 +160,6 @@ Eigen::Map<const Eigen::ArrayXXf> Survey::powers() const {
   return {powers_.data(), channels, static_cast<Eigen::Index>(powers_.size() / channels)};
 }
 
-// (talkers x channels), from the moments that are surely theirs.
-Eigen::ArrayXXd Survey::solo_energies(const Findings& findings) const {
-  Eigen::ArrayXXf weights = findings.scene.presence.square().square();
-  for (const Outage& outage : findings.outages) {
-    // These would count against the microphone that is out.
-    const std::int64_t first = outage.start * kBlockMoments,
-                       end = std::min<std::int64_t>(outage.end * kBlockMoments, weights.rows());
-    weights.middleRows(first, end - first) *= kLastResort;
-  }
-  return without_overlaps(powers(), weights);
-}
-
 Findings Survey::conclude() const {
   Findings findings = so_far_;
   findings.roles = agree_on_roles();
@@ -206,122 +174,8 @@ Findings Survey::conclude() const {
   return findings;
 }
 
-// An isolated channel comes back as it is, so what it heard best needs no talker. And the last
-// microphone that works shows no direction.
-std::vector<bool> Survey::needless_moments(const Findings& findings) const {
-  const auto microphones = static_cast<int>(with_role(findings.roles, Role::kMicrophone).size());
-  std::vector<bool> needless(powers().cols());
-  for (std::int64_t t = 0; t < powers().cols(); ++t) {
-    const auto out = std::count_if(
-        findings.outages.begin(), findings.outages.end(),
-        [&](const Outage& outage) { return outage.overlaps(t, t + 1, kBlockMoments); });
-    int loudest;
-    powers().col(t).maxCoeff(&loudest);
-    needless[t] = (out > 0 && microphones - out < 2) ||
-                  (findings.roles[loudest] == Role::kIsolated && !aside_[t][loudest]);
-  }
-  return needless;
-}
-
-TrackLevels Survey::track_levels(const Findings& findings) {
-  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
-  return {findings.solo_energies(Eigen::seqN(0, findings.scene.talkers()), microphones),
-          findings.powers(microphones, Eigen::seqN(0, findings.scene.moments())),
-          findings.pause_powers(microphones)};
-}
-
-void Survey::cast_talkers(Findings& findings, const std::vector<bool>& needless, Count count) {
-  Cast cast = detail::find_talkers(listener_->sightings(), needless, count, moment_samples_);
-  findings.scene = std::move(cast.scene);
-  findings.past_the_limit = cast.past_the_limit && options_.turns.empty();
-  if (!options_.turns.empty()) {
-    int talkers = count.wanted.value_or(1);
-    for (const Turn& turn : options_.turns) talkers = std::max(talkers, turn.source + 1);
-    take_turns(options_.turns, talkers, listener_->sightings(), sample_rate_, findings.scene);
-    require(findings.scene.presence.size() == 0 || findings.scene.presence.maxCoeff() > 0,
-            Cause::kOption, "none of the {turns} lies within the recording");
-  }
-  findings.solo_energies = solo_energies(findings);
-}
-
 void Survey::find_talkers(Findings& findings) {
-  const auto isolated = static_cast<int>(with_role(findings.roles, Role::kIsolated).size());
-  Count count{
-      options_.talkers ? options_.talkers->count : 0, {}, std::max(1, kMaxSources - isolated)};
-  if (options_.n_sources) count.wanted = std::max(1, *options_.n_sources - isolated);
-  const std::vector<bool> needless = needless_moments(findings);
-  cast_talkers(findings, needless, count);
-  if (with_role(findings.roles, Role::kMicrophone).empty()) return;
-  Scene& scene = findings.scene;
-  if (!options_.n_sources && !has_numbers(options_)) {
-    scene.presence =
-        (scene.presence.matrix() * one_for_each_track(track_levels(findings).energies)).eval();
-    findings.solo_energies = solo_energies(findings);
-  }
-  // A far track hears mostly the room, which the judge takes for a second voice.
-  if (is_lone_host(track_levels(findings))) scene.crowding.setZero();
-  if (options_.turns.empty()) add_quiet_hosts(findings, needless, count);
-  const std::vector<int> microphones = with_role(findings.roles, Role::kMicrophone);
-  for (const int m : own_tracks(track_levels(findings).energies))
-    scene.tracks.push_back(m < 0 ? m : microphones[m]);
-  for (Outage& outage : findings.outages) look_for_mute(outage, scene);
-  hear_own_tracks(findings, needless);
-}
-
-void Survey::add_quiet_hosts(Findings& findings, const std::vector<bool>& needless, Count count) {
-  const TrackLevels levels = track_levels(findings);
-  std::vector<QuietHost> hosts = find_quiet_hosts(levels, findings.voicing);
-  Scene& scene = findings.scene;
-  // To make up a count, somebody else was cut in two.
-  const std::vector<int> tracks = best_microphones(levels.energies);
-  const int people = count.wanted
-                         ? std::max<int>(count.known, std::set(tracks.begin(), tracks.end()).size())
-                         : scene.talkers();
-  hosts.resize(std::clamp<int>(count.wanted.value_or(count.most) - people, 0, hosts.size()));
-  if (hosts.empty()) return;
-  if (count.wanted) {
-    *count.wanted -= static_cast<int>(hosts.size());
-    cast_talkers(findings, needless, count);
-  }
-  scene.crowding.setZero();
-  for (const QuietHost& host : hosts) {
-    const int talker = scene.talkers();
-    scene.presence.conservativeResize(Eigen::NoChange, talker + 1);
-    scene.presence.col(talker) = host.presence;
-    findings.solo_energies.conservativeResizeLike(
-        Eigen::ArrayXXd::Zero(talker + 1, findings.roles.size()));
-    findings.solo_energies(talker, with_role(findings.roles, Role::kMicrophone)) =
-        host.energies.transpose();
-  }
-}
-
-// Hosts' tracks tell more of who speaks than their moments do.
-void Survey::hear_own_tracks(Findings& findings, const std::vector<bool>& needless) const {
-  constexpr float kHeardInOwnTrack = 0.6f;
-  Scene& scene = findings.scene;
-  const Eigen::ArrayXXf swells = over_usual_bleed(track_levels(findings));
-  for (std::int64_t t = 0; t < scene.moments(); ++t) {
-    // Somebody whose own track has failed would pass for the host of the next.
-    const auto hides_the_talker = [&](const Outage& outage) {
-      const int host = scene.host_of(outage.channel);
-      return outage.overlaps(t, t + 1, kBlockMoments) && !outage.muted && host >= 0 &&
-             scene.presence(t, host) > 0.5f;
-    };
-    if (std::any_of(findings.outages.begin(), findings.outages.end(), hides_the_talker)) continue;
-    // Only under a voice, or where nobody listened, or a knock on the desk would count.
-    const float voice = needless[t] ? 1 : std::min(1.0f, scene.presence.row(t).sum());
-    for (int talker = 0; talker < scene.talkers(); ++talker) {
-      float& presence = scene.presence(t, talker);
-      const int track = scene.track_of(talker);
-      if (swells(t, talker) > kOverBleed) {
-        presence =
-            std::max(presence, kHeardInOwnTrack * (track >= 0 && aside_[t][track] ? 1 : voice));
-      } else if (track >= 0 && swells(t, talker) < kOverUsualBleed &&
-                 (swells.row(t) > kOverBleed).any()) {
-        presence = 0;  // it was another host's bleed
-      }
-    }
-  }
+  cast_talkers(listener_->sightings(), options_, sample_rate_, findings);
 }
 
 Talkers Survey::remember(const Eigen::ArrayXXf& powers) const {

@@ -1,8 +1,8 @@
 // Debleeding: each person's track is what it was, less the others' images in it.
 #pragma once
 
+#include "offline/findings.hpp"
 #include "offline/separation.hpp"
-#include "offline/survey.hpp"
 
 namespace mbica::detail {
 

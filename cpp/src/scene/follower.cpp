@@ -12,8 +12,7 @@ constexpr float kPlentyOfMoments = 12, kLeastMoments = 1.5f;  // the second make
 constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
 constexpr float kLeastShareOfCrowd = 0.2f;  // against the largest group
 constexpr int kShortestClipMoments = 12;    // 1.5 s
-constexpr float kPlaceWeight = 0.15f;
-constexpr float kSlight = 1e-3f;  // a weight that counts only where there is nothing else
+constexpr float kSlight = 1e-3f;            // a weight that counts only where there is nothing else
 
 struct Ruling : Verdict {
   Eigen::ArrayXXf apart;  // 1 for the pairs that cannot be one talker
@@ -167,7 +166,7 @@ Eigen::MatrixXf join_into(int count, const Eigen::MatrixXf& talkers, const Sight
                               Eigen::ArrayXf::Ones(sizes.size()));
 }
 
-// Noise goes with any noise, and the rest with what is the same talker from the same place.
+// Noise goes with any noise, and the rest with what is the same talker, and as clear.
 void join_surest(Sightings& sightings) {
   const Ruling verdict = judge_by_all_cues(sightings);
   if (sightings.first_count == 0)
@@ -179,8 +178,7 @@ void join_surest(Sightings& sightings) {
   const Eigen::ArrayXXf alike =
       both(verdict.voice) * verdict.same * (both(verdict.clear) + both(1 - verdict.clear)).sqrt() +
       both(1 - verdict.voice);
-  const Eigen::ArrayXXf distances =
-      -(alike + kSlight).log().min(0.0f) + kPlaceWeight * (1 - sightings.likeness());
+  const Eigen::ArrayXXf distances = -(alike + kSlight).log().min(0.0f);
   for (int s = 0; s < sightings.count(); ++s) {
     if (verdict.crowded[s] > 0.5f && sightings.all()[s].talker == Sighting::kUnknown)
       sightings.mark_crowded(s);
@@ -241,10 +239,7 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
   for (std::int64_t moment = 0; moment < scene.moments(); ++moment) {
     const int s = sightings.sighting_at(moment);
     if (s == Sightings::kNone || ignored[moment]) continue;
-    // A sighting may hold a stray moment of noise.
-    const float fit = std::min(
-        1.0f, 2 * sightings.voicing_at(moment) / (sightings.all()[s].voiced_share() + kSlight));
-    scene.presence.row(moment) = fit * whose.row(s);
+    scene.presence.row(moment) = whose.row(s);
     scene.crowding[moment] = (for_ica ? 1 : verdict.crowded[s]) * scene.presence.row(moment).sum();
   }
   return cast;

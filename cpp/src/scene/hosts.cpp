@@ -1,7 +1,5 @@
 #include "scene/hosts.hpp"
 
-#include <set>
-
 namespace mbica::detail {
 namespace {
 
@@ -25,25 +23,6 @@ Eigen::ArrayXf bleed_into(int track, const TrackLevels& levels, const std::vecto
 }
 
 }  // namespace
-
-Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
-  constexpr double kIsolatedDb = 12;  // more than a pair of cardioids or scattered microphones give
-  const SourceLevels advantages = advantages_db(energies);
-  const std::vector<int> tracks = best_microphones(advantages);
-  std::set<int> hosts;
-  for (int n = 0; n < energies.rows(); ++n) {
-    if (one_leads(advantages.row(n), kIsolatedDb)) hosts.insert(tracks[n]);
-  }
-  Eigen::MatrixXf people = Eigen::MatrixXf::Zero(energies.rows(), energies.rows());
-  std::vector<int> of_track(energies.cols(), -1);
-  int count = 0;
-  for (int n = 0; n < energies.rows(); ++n) {
-    int& person = of_track[tracks[n]];
-    if (person < 0 || hosts.size() < 2 || hosts.count(tracks[n]) == 0) person = count++;
-    people(n, person) = 1;
-  }
-  return people.leftCols(count);
-}
 
 Eigen::ArrayXXf over_usual_bleed(const TrackLevels& levels) {
   const std::vector<int> best = best_microphones(advantages_db(levels.energies)),

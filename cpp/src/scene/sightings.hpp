@@ -31,7 +31,6 @@ class Sightings {
   int channels() const { return channels_; }
   int count() const { return static_cast<int>(sightings_.size()); }
   CueSheet cues() const;
-  Eigen::ArrayXXf likeness() const { return Bearings(sightings_, channels_).likeness(); }
   bool show_a_third_talker() const { return third_talker_.is_heard(); }
 
   // How many talkers there seemed to be before any sightings were joined, or zero.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/quantile.hpp"
+
 namespace mbica::detail {
 namespace {
 
@@ -15,12 +17,10 @@ constexpr double kMarginSeconds = 0.05;
 
 // The energy that half of the total lies below. Unlike the mean, it ignores how long the pauses
 // are.
-float usual_energy(std::vector<float> energies) {
-  std::sort(energies.begin(), energies.end());
-  double left = 0;
-  for (const float energy : energies) left += energy / 2.0;
-  return *std::find_if(energies.begin(), energies.end() - 1,
-                       [&](float energy) { return (left -= energy) <= 0; });
+float usual_energy(const std::vector<float>& energies) {
+  std::vector<std::pair<float, float>> weighted;
+  for (const float energy : energies) weighted.emplace_back(energy, energy);
+  return weighted_median(std::move(weighted));
 }
 
 }  // namespace
