@@ -1,5 +1,7 @@
 #include "scene/hosts.hpp"
 
+#include <set>
+
 namespace mbica::detail {
 namespace {
 
@@ -24,6 +26,25 @@ Eigen::ArrayXf bleed_into(int track, const TrackLevels& levels, const std::vecto
 
 }  // namespace
 
+Eigen::MatrixXf one_for_each_track(const SourceLevels& energies) {
+  constexpr double kIsolatedDb = 12;  // more than a pair of cardioids or scattered microphones give
+  const SourceLevels advantages = advantages_db(energies);
+  const std::vector<int> tracks = best_microphones(advantages);
+  std::set<int> hosts;
+  for (int n = 0; n < energies.rows(); ++n) {
+    if (one_leads(advantages.row(n), kIsolatedDb)) hosts.insert(tracks[n]);
+  }
+  Eigen::MatrixXf people = Eigen::MatrixXf::Zero(energies.rows(), energies.rows());
+  std::vector<int> of_track(energies.cols(), -1);
+  int count = 0;
+  for (int n = 0; n < energies.rows(); ++n) {
+    int& person = of_track[tracks[n]];
+    if (person < 0 || hosts.size() < 2 || hosts.count(tracks[n]) == 0) person = count++;
+    people(n, person) = 1;
+  }
+  return people.leftCols(count);
+}
+
 Eigen::ArrayXXf over_usual_bleed(const TrackLevels& levels) {
   const std::vector<int> best = best_microphones(advantages_db(levels.energies)),
                          tracks = own_tracks(levels.energies);
@@ -45,9 +66,12 @@ bool is_lone_host(const TrackLevels& levels) {
 std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::ArrayXf& voicing) {
   constexpr float kLeastMoments = 2, kKnockCost = 0.5f;
   const SourceLevels clarities = clarities_db(levels);
-  // A lone talker has no advantages.
-  const std::vector<int> tracks =
-      best_microphones(clarities.rows() > 1 ? advantages_db(levels.energies) : clarities);
+  // A lone talker has no advantages, even if they were taken for two.
+  SourceLevels levels_db = advantages_db(levels.energies);
+  for (int n = 0; n < levels_db.rows(); ++n) {
+    if (!one_leads(levels_db.row(n), kOwnDb)) levels_db.row(n) = clarities.row(n);
+  }
+  const std::vector<int> tracks = best_microphones(levels_db);
   const Eigen::ArrayXd own_db = Eigen::ArrayXd::NullaryExpr(
       clarities.rows(), [&](Eigen::Index n) { return clarities(n, tracks[n]); });
   std::vector<QuietHost> found;

@@ -11,6 +11,10 @@ struct TrackLevels {
   Eigen::ArrayXd pauses;   // each microphone's power in its pauses
 };
 
+// (talkers x people). Where hosts have well isolated tracks, each track has one person, however
+// many talkers were heard in it. Otherwise everybody is themselves.
+Eigen::MatrixXf one_for_each_track(const SourceLevels& energies);
+
 // (moments x talkers): the power in a host's own track against what the others usually leave in
 // it, or zero without a track. That shows a short answer under somebody else.
 Eigen::ArrayXXf over_usual_bleed(const TrackLevels& levels);

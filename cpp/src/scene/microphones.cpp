@@ -76,12 +76,15 @@ SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
   constexpr double kOverMedian = 2;
   constexpr float kExplainedWeight = 0.1f;  // all moments have it, where levels tell nobody apart
   const SourceLevels all = (powers.matrix() * weights.matrix()).transpose().cast<double>();
+  const Eigen::ArrayXf totals = powers.colwise().sum() + kDigitalSilence;
   SourceLevels energies = all;
   for (int n = 0; n < energies.rows(); ++n) {
     const Eigen::ArrayXf telling =
         kExplainedWeight + unexplained(powers, all, n).square().square().square();
+    // In most moments, because one word of somebody else may hold more energy than all of theirs.
     int loudest;
-    const double most = energies.row(n).maxCoeff(&loudest);
+    (powers.matrix() * (telling * weights.col(n) / totals).matrix()).maxCoeff(&loudest);
+    const double most = energies(n, loudest);
     for (int c = 0; c < energies.cols(); ++c) {
       std::vector<std::pair<float, float>> ratios;
       for (Eigen::Index t = 0; t < powers.cols(); ++t) {
