@@ -5,7 +5,7 @@ import pytest
 
 import mbica
 from conftest import everything_in, in_room, relative_error, spectra_of
-from scenes import instruments, mix, room, sdr_db, voices
+from scenes import RATE, instruments, mix, room, sdr_db, voices
 
 
 def score(scene, **options):
@@ -102,3 +102,13 @@ def test_one_talker_14_db_quieter_still_comes_apart():
         images = scene.images * np.roll([1, 0.2], seed)[:, None, None]
         scores.append(sdr_db(images, mbica.separate(images.sum(axis=0), scene.rate).images))
     assert np.mean(scores) > 14
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_click_among_two_at_once_gets_no_output(seed):
+    mixture = mix(voices(2, 6, seed), room(0.25, (-40, 30), 4), snr_db=35).mixture
+    click = (
+        np.random.default_rng(seed).normal(size=(400, 4)) * np.exp(-np.arange(400) / 60)[:, None]
+    )
+    mixture[3 * RATE : 3 * RATE + 400] += 3 * mixture.std() * click
+    assert len(mbica.separate(mixture, RATE).sources) == 2

@@ -15,6 +15,9 @@ constexpr double kLowestHz = 200, kHighestHz = 5000;
 constexpr int kBinsLookedAt = 192;
 constexpr double kNoiseShare = 0.15;  // of the frames
 constexpr float kNoiseMargin = 3.5f;
+// A weak output must dominate for longer than a click would. Frames overlap four times.
+constexpr float kWeakShare = 0.02f;
+constexpr int kClickFrames = 3;
 constexpr int kOnsetFrames = 2, kEndFrames = 3;
 constexpr float kSilentPower = 1e-20f;  // signals arrive at unit power
 
@@ -42,13 +45,14 @@ float noise_in(const Powers& powers, Eigen::ArrayXf& sorted) {
   return *noise;
 }
 
-Eigen::ArrayXf measure_dominance(const Spectra& spectra, const Matrices& matrices,
-                                 int sample_rate) {
+std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& matrices,
+                                     int sample_rate) {
   const double bins_per_hz = 2.0 * (spectra.bins - 1) / sample_rate;
   const int first = static_cast<int>(kLowestHz * bins_per_hz);
   const int last = std::min(spectra.bins - 1, static_cast<int>(kHighestHz * bins_per_hz));
   Eigen::ArrayXXf shares = Eigen::ArrayXXf::Zero(spectra.frames, matrices.sources), powers;
   Eigen::ArrayXf evidence = Eigen::ArrayXf::Zero(spectra.frames), total, sorted, weight, fresh;
+  Eigen::ArrayXf energies = Eigen::ArrayXf::Zero(matrices.sources);
   const int later = std::max(0, spectra.frames - kOnsetFrames);
   for (int bin = first; bin <= last; bin += 1 + (last - first) / kBinsLookedAt) {
     image_powers(spectra, matrices, bin, powers);
@@ -58,22 +62,31 @@ Eigen::ArrayXf measure_dominance(const Spectra& spectra, const Matrices& matrice
       const auto own = powers.col(n);
       fresh = own - kNoiseMargin * noise_in(own, sorted);
       fresh.tail(later) -= own.head(later);
+      energies[n] += fresh.max(0.0f).sum();
       shares.col(n) += (fresh.max(0.0f) / total).square() * weight;
     }
     evidence += weight;
   }
   // A frame with few bins above the noise proves little.
   shares.colwise() /= evidence + 0.5f * evidence.mean() + kSilentPower;
+  std::vector<float> dominance;
   // At the ends, a frame is cut off, and all that it holds is new.
   const int ends = std::min(kEndFrames, spectra.frames / 8);
-  return shares.middleRows(ends, spectra.frames - 2 * ends).colwise().maxCoeff();
+  for (int n = 0; n < matrices.sources; ++n) {
+    sorted = shares.col(n).segment(ends, spectra.frames - 2 * ends);
+    const bool weak = energies[n] < kWeakShare * energies.maxCoeff();
+    const auto nth = sorted.begin() + (weak ? std::min(kClickFrames, spectra.frames / 16) : 0);
+    std::nth_element(sorted.begin(), nth, sorted.end(), std::greater());
+    dominance.push_back(*nth);
+  }
+  return dominance;
 }
 
 }  // namespace
 
 std::vector<int> dominant_outputs(const Spectra& spectra, const Matrices& matrices, int sample_rate,
                                   CountRange count) {
-  const Eigen::ArrayXf dominance = measure_dominance(spectra, matrices, sample_rate);
+  const std::vector<float> dominance = measure_dominance(spectra, matrices, sample_rate);
   std::vector<int> outputs = count_up(dominance.size());
   std::stable_sort(outputs.begin(), outputs.end(),
                    [&](int a, int b) { return dominance[a] > dominance[b]; });
