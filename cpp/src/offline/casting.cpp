@@ -92,7 +92,11 @@ class Casting {
   }
 
   void add_quiet_hosts(Count count) {
-    std::vector<QuietHost> hosts = find_quiet_hosts(levels_, findings_.voicing);
+    // Nothing shows the bleed of a host whose track is out.
+    TrackLevels levels = levels_;
+    for (const Outage& outage : findings_.outages)
+      levels.powers.middleCols(outage.start * kBlockMoments, presence_during(outage).rows()) = 0;
+    std::vector<QuietHost> hosts = find_quiet_hosts(levels, findings_.voicing);
     // To make up a count, somebody else was cut in two.
     const std::vector<int> tracks = best_microphones(levels_.energies);
     const int people =

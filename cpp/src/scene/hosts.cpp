@@ -66,10 +66,12 @@ bool is_lone_host(const TrackLevels& levels) {
 std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::ArrayXf& voicing) {
   constexpr float kLeastMoments = 2, kKnockCost = 0.5f;
   const SourceLevels clarities = clarities_db(levels);
-  // A lone talker has no advantages, even if they were taken for two.
+  // A lone host has no advantages, even if they were taken for two.
   SourceLevels levels_db = advantages_db(levels.energies);
   for (int n = 0; n < levels_db.rows(); ++n) {
-    if (!one_leads(levels_db.row(n), kOwnDb)) levels_db.row(n) = clarities.row(n);
+    if (levels_db.rows() == 1 ||
+        (!one_leads(levels_db.row(n), kOwnDb) && one_leads(clarities.row(n), kHostDb)))
+      levels_db.row(n) = clarities.row(n);
   }
   const std::vector<int> tracks = best_microphones(levels_db);
   const Eigen::ArrayXd own_db = Eigen::ArrayXd::NullaryExpr(
