@@ -153,13 +153,11 @@ ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role>
   return choice;
 }
 
-ChannelChoice with_isolated_as_microphones(ChannelChoice choice) {
-  for (const int c : with_role(choice.roles, Role::kIsolated)) {
-    choice.roles[c] = Role::kMicrophone;
-    choice.prediction(c, c) = 1;
-  }
+void make_microphone(int channel, ChannelChoice& choice) {
+  if (choice.roles[channel] != Role::kIsolated) return;
+  choice.roles[channel] = Role::kMicrophone;
+  choice.prediction(channel, channel) = 1;
   choice.usable = with_role(choice.roles, Role::kMicrophone);
-  return choice;
 }
 
 std::vector<Note> notes_on(const std::vector<Role>& roles) {

@@ -39,7 +39,8 @@ std::vector<int> with_role(const std::vector<Role>& roles, Role role);
 // Judges the channels that `roles` gives as microphones. The others keep their roles.
 ChannelChoice choose_channels(const ChannelEvidence& evidence, std::vector<Role> roles);
 
-ChannelChoice with_isolated_as_microphones(ChannelChoice choice);
+// If it is isolated.
+void make_microphone(int channel, ChannelChoice& choice);
 
 Eigen::MatrixXd envelope_correlations(const ChannelEvidence& evidence);
 

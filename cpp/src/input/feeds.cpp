@@ -221,7 +221,7 @@ void Feeds::improve(const Recording& recording, Path& path) const {
   path.certainty = certainty / (unit * unit);
 }
 
-void Feeds::learn(const Recording& recording) {
+void Feeds::learn(Recording& recording) {
   // Paths hold still, so only the first stretches, a few later ones, and those in which a feed is
   // louder than ever can tell anything new.
   const bool due = stretches_ < kFirstStretches || stretches_ % kStretchesApart == 0;
@@ -239,17 +239,15 @@ void Feeds::learn(const Recording& recording) {
     if (wanted && recording.choice.roles[path.feed] != Role::kDead &&
         recording.choice.roles[path.channel] != Role::kDead)
       improve(recording, path);
+    if (!path.holds()) continue;
+    make_microphone(path.feed, recording.choice);
+    make_microphone(path.channel, recording.choice);
   }
 }
 
 bool Feeds::reach(int channel) const {
   return std::any_of(paths_.begin(), paths_.end(),
                      [&](const Path& path) { return path.channel == channel && path.holds(); });
-}
-
-bool Feeds::come_from(int channel) const {
-  return std::any_of(paths_.begin(), paths_.end(),
-                     [&](const Path& path) { return path.feed == channel && path.holds(); });
 }
 
 void Feeds::subtract(Recording& recording) const {

@@ -10,11 +10,11 @@ class Feeds {
  public:
   explicit Feeds(int sample_rate) : sample_rate_(sample_rate) {}
 
-  // Finds any new paths in this stretch, and improves those that are known.
-  void learn(const Recording& recording);
+  // Finds any new paths in this stretch, and improves those that are known. The two ends of one
+  // share sound, however late, so neither stays isolated.
+  void learn(Recording& recording);
   void subtract(Recording& recording) const;
   bool reach(int channel) const;
-  bool come_from(int channel) const;
 
  private:
   struct Path {

@@ -27,7 +27,8 @@ Note note_on(const Outage& outage, const Findings& findings, int sample_rate) {
       std::min(outage.end * block_s, static_cast<double>(findings.samples) / sample_rate);
   std::ostringstream message;
   message << std::fixed << std::setprecision(0) << "channel " << outage.channel + 1
-          << " is dead from " << start_s << " to " << end_s << " s, and is left out there";
+          << (outage.muted ? " is muted" : " is dead") << " from " << start_s << " to " << end_s
+          << " s, and is left out there";
   return {Note::Kind::kOutage, message.str(), outage.channel, start_s};
 }
 
@@ -55,7 +56,7 @@ void Session::survey_batch(AudioView<const Sample> batch, bool whole) {
     feeds_.learn(recording);
     feeds_.subtract(recording);
   }
-  survey_->add(recording, feeds_, workers_);
+  survey_->add(recording, workers_);
   if (whole) kept_ = std::move(recording);
 }
 
@@ -105,7 +106,7 @@ void Session::check_findings() {
       options_.n_sources ? left >= 0 && (left > 0) == (microphones > 0) : left >= microphones;
   if (count(Role::kIsolated) > 0 && (!automatic || !fits || has_numbers(options_))) {
     std::replace(roles.begin(), roles.end(), Role::kIsolated, Role::kMicrophone);
-    if (kept_) kept_->choice = with_isolated_as_microphones(kept_->choice);
+    for (int c = 0; kept_ && c < channels_; ++c) make_microphone(c, kept_->choice);
   }
 
   const bool mono_by_codec = delivery_.lossy && automatic && count(Role::kDuplicate) > 0 &&
@@ -119,8 +120,6 @@ void Session::check_findings() {
   require(usable >= 2, Cause::kTooFewChannels, "only one channel is usable", reasons,
           ". That is a mono recording; separation needs at least two microphones");
   if (!automatic) options_.n_sources = one_per_channel_unless(options_.n_sources, usable);
-  for (const Outage& outage : findings_.outages)
-    notes_.push_back(note_on(outage, findings_, sample_rate_));
 }
 
 void Session::conclude() {
@@ -133,6 +132,8 @@ void Session::conclude() {
             Cause::kFormat, "each of the {shadows} must have the shape of the mixture");
   }
   if (options_.method == Method::kAuto) survey_->find_talkers(findings_);
+  for (const Outage& outage : findings_.outages)
+    notes_.push_back(note_on(outage, findings_, sample_rate_));
   segmenter_.emplace(findings_, feeds_, sample_rate_, options_, workers_);
   outputs_.emplace(findings_, sample_rate_, options_, delivery_.first_microphone);
   const bool one_filter = options_.method != Method::kAuto || options_.linear;

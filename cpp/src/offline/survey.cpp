@@ -53,7 +53,7 @@ Survey::Survey(int sample_rate, std::vector<Role> roles, const Options& options)
   so_far_.roles = std::move(roles);
 }
 
-void Survey::add(const Recording& batch, const Feeds& feeds, Workers& workers) {
+void Survey::add(const Recording& batch, Workers& workers) {
   so_far_.samples += batch.samples();
   so_far_.sounding_samples += batch.gate.sounding_samples();
   so_far_.nearly_mono &= batch.choice.nearly_mono;
@@ -70,23 +70,19 @@ void Survey::add(const Recording& batch, const Feeds& feeds, Workers& workers) {
                       known ? recall(*known) : std::vector<Sighting>{});
   Eigen::ArrayXd listened = so_far_.levels;
   std::bitset<kMaxChannels> aside;
-  for (const int c : set_aside(batch, feeds)) listened[c] = 0, aside[c] = true;
+  for (const int c : set_aside(batch)) listened[c] = 0, aside[c] = true;
   so_far_.aside.insert(so_far_.aside.end(), latest.cols(), aside);
   listener_->add(batch, listened, powers(), workers);
 }
 
 // A jingle or a guest on a track of their own would hide who speaks in the room. With a count or
 // numbers, or among too many channels, they may have to be talkers like the others.
-std::vector<int> Survey::set_aside(const Recording& batch, const Feeds& feeds) const {
+std::vector<int> Survey::set_aside(const Recording& batch) const {
   std::vector<int> isolated = with_role(batch.choice.roles, Role::kIsolated);
   const std::size_t microphones = batch.usable().size();
   if (options_.n_sources || has_numbers(options_) || microphones < 2 ||
       microphones + isolated.size() > kMaxSources)
     return {};
-  // Without a feed's own track, what is left of its echo would pass for somebody in the room.
-  isolated.erase(
-      std::remove_if(isolated.begin(), isolated.end(), [&](int c) { return feeds.come_from(c); }),
-      isolated.end());
   return isolated;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "input/feeds.hpp"
+#include "input/recording.hpp"
 #include "offline/findings.hpp"
 #include "offline/listener.hpp"
 
@@ -12,7 +12,7 @@ class Survey {
  public:
   Survey(int sample_rate, std::vector<Role> roles, const Options& options);
 
-  void add(const Recording& batch, const Feeds& feeds, Workers& workers);
+  void add(const Recording& batch, Workers& workers);
   // All but the talkers.
   Findings conclude() const;
   // For those roles.
@@ -24,7 +24,7 @@ class Survey {
   Eigen::ArrayXXf measure_moments(const Recording& batch, Workers& workers) const;
   void set_levels(const Recording& batch, const Eigen::ArrayXd& now);
   std::vector<int> choose_channels(const Recording& first_batch) const;
-  std::vector<int> set_aside(const Recording& batch, const Feeds& feeds) const;
+  std::vector<int> set_aside(const Recording& batch) const;
   std::vector<Role> agree_on_roles() const;
   Eigen::Map<const Eigen::ArrayXXf> powers() const;
 
