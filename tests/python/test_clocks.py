@@ -128,15 +128,20 @@ def test_a_change_of_host_is_no_gap_though_their_paths_lie_far_apart(seed):
     assert not any("lacks" in n for n in synchronise(first + bleed[1], (second + bleed[0])[:-9])[1])
 
 
-def test_a_gap_in_a_long_pause_is_placed_by_the_room_tone():
+@pytest.mark.parametrize(("gap_s", "lost_s"), [(31, 0.3), (40, 9.5)])
+def test_a_gap_in_a_long_pause_is_placed_by_the_room_tone(gap_s, lost_s):
     speech = take_turns(babble(2, 70), 4)[0]
     speech[:, 20 * RATE : 50 * RATE] = 0
     rng = np.random.default_rng(0)
     fan = oaconvolve(rng.normal(size=(1, 70 * RATE)), rng.normal(0, 2e-5, (2, 800)), axes=1)
     first, second = mix(speech, hosts(2), snr_db=45).mixture.T + fan[:, : 70 * RATE]
-    [note] = synchronise(first, without(second, (31, 0.3)))[1]
-    [(at_s, lost_s)] = gaps_in(note)
-    assert abs(at_s - 31) < 0.5 and abs(lost_s - 0.3) < 1e-3
+    for pair in (
+        (first, without(second, (gap_s, lost_s))),
+        (without(first, (gap_s, lost_s)), second),
+    ):
+        [note] = synchronise(*pair)[1]
+        [(found_at_s, found_s)] = gaps_in(note)
+        assert abs(found_at_s - gap_s) < 0.5 and abs(found_s - lost_s) < 1e-3
 
 
 def under_a_fan(speech, seed):

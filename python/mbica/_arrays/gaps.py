@@ -37,6 +37,11 @@ class Stretch:
     def seconds(self) -> float:
         return self.last_s - self.first_s
 
+    def inner(self) -> "Stretch":
+        """Without the window at each end, which may lie across a gap."""
+        margin_s = min(_WINDOW_S, self.seconds / 2)
+        return Stretch(self.clock, self.first_s + margin_s, self.last_s - margin_s)
+
     def around(self, centre_s: float, seconds: float) -> Span:
         """As much of that as it holds, shifted to lie within it."""
         first_s = max(self.first_s, min(centre_s - seconds / 2, self.last_s - seconds))
@@ -183,13 +188,14 @@ def _stretch_between(
 
 
 def _is_a_path(pair: Pair, new: Stretch, known: Stretch) -> bool:
-    """Whether both clocks fit at once: the new one in the known stretch, away from where they may
-    meet, or the known one to the room tone in the new.
+    """Whether both clocks fit at once, away from where the stretches may meet: the new one in the
+    known stretch, or the known one to the room tone in the new.
     """
-    inner = Stretch(new.clock, known.first_s + _WINDOW_S, known.last_s - _WINDOW_S)
-    spans_s = (part.around(new.first_s, _COMPARED_S) for part in (known, new))
+    spans_s = (part.inner().around(new.first_s, _COMPARED_S) for part in (known, new))
     lag = _room_lag_s(*(pair.phases(known.clock, span_s) for span_s in spans_s))
-    return (lag is not None and abs(lag) < SHORTEST_GAP_S / 2) or bool(pair.fitting_part(inner))
+    if lag is not None and abs(lag) < SHORTEST_GAP_S / 2:
+        return True
+    return bool(pair.fitting_part(replace(known.inner(), clock=new.clock)))
 
 
 def _change_s(pair: Pair, before: Stretch, after: Stretch, signatures: list[Spectra]) -> float:
