@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.signal import oaconvolve
 
 import mbica
 from conftest import people, relative_error
@@ -67,13 +68,16 @@ def test_separate_gives_the_hosts_first_in_the_order_of_their_tracks(quirk):
         assert relative_error(result.sources[n], images[n, :, n]) < 0.12
 
 
-def test_a_host_who_only_speaks_under_another_costs_that_other_little():
+def test_a_host_who_only_speaks_under_another_costs_that_other_nothing():
     scene = people("desks", 3, 30, 0, snr_db=35)
     own = np.einsum("nsn->sn", scene.images)
-    before, after = (
-        np.sum((x - own) ** 2, axis=0) for x in (scene.mixture, mbica.debleed(scene.mixture, RATE))
-    )
-    assert after[0] < 10**0.1 * before[0] and (after[1:] < 0.1 * before[1:]).all()
+    before = np.sum((scene.mixture - own) ** 2, axis=0)
+    for tracks in (
+        mbica.debleed(scene.mixture, RATE),
+        mbica.separate(scene.mixture, RATE).sources.T,
+    ):
+        after = np.sum((tracks - own) ** 2, axis=0)
+        assert after[0] < before[0] and (after[1:] < 10**-1.5 * before[1:]).all()
 
 
 def test_a_host_who_only_speaks_under_a_jingle_gets_an_output():
@@ -193,6 +197,32 @@ def test_a_long_episode_is_the_same_on_any_threads():
     assert relative_error(cleaned[:, 1], scene.images[1, :, 1]) < 0.03
 
 
+@pytest.mark.parametrize("late_s", [0.03, 0.2, 0.3])
+def test_separate_takes_a_far_end_out_of_the_only_microphone(late_s):
+    host, guest = people("desks", 2, 30, 4).images[[0, 1], :, [0, 1]]
+    rng = np.random.default_rng(0)
+    hiss = rng.normal(0, 0.003 * host.std(), len(host))
+    room = rng.normal(0, 0.02, 3000) * np.exp(-np.arange(3000) / 600)
+    echo = oaconvolve(guest, np.r_[np.zeros(int(late_s * RATE)), 0.4, room])[: len(guest)]
+    result = mbica.separate(np.c_[host + echo + hiss, guest], RATE)
+    assert not result.notes
+    assert sdr_of_each_db(np.array([host, guest])[..., None], result.sources).min() > 20
+
+
+def test_an_offset_that_comes_with_the_talk_leaves_no_rumble():
+    speech = take_turns(voices(2, 30), 4)[0]
+    scene = mix(speech, hosts(2), snr_db=40)
+    talk = maximum_filter1d(abs(speech).sum(axis=0), RATE // 2) > 0
+    tracks = (
+        scene.mixture + 0.3 * scene.mixture.std() * uniform_filter1d(1.0 * talk, RATE // 4)[:, None]
+    )
+    powers = (
+        abs(np.fft.rfft(x[:, 0])[5 * 30 : 30 * 30]) ** 2
+        for x in (mbica.debleed(tracks, RATE), tracks)
+    )
+    assert next(powers).sum() < 2 * next(powers).sum()
+
+
 def test_a_calls_late_echo_does_not_move_its_track():
     tracks = episode("call")[0]
     assert np.array_equal(mbica.synchronise(list(tracks.T), RATE).mixture, tracks)
@@ -217,9 +247,10 @@ def test_a_host_who_mutes_their_track_is_silent_meanwhile_and_whole_on_either_si
     speech[1, muted] = 0
     scene = mix(speech, hosts(count), snr_db=40)
     scene.mixture[muted, 1] = scene.images[:, muted, 1] = 0
-    sources = mbica.separate(scene.mixture, RATE).sources
-    assert len(sources) == count
-    for n, source in enumerate(sources):
+    result = mbica.separate(scene.mixture, RATE)
+    assert len(result.sources) == count
+    assert result.notes[0].message.startswith("channel 2 is muted from")
+    for n, source in enumerate(result.sources):
         assert relative_error(source, scene.images[n, :, n]) < 0.06
 
 

@@ -40,20 +40,25 @@ struct Track {
   Eigen::ArrayXf noise;    // by band
 };
 
-// A host's power in another track, against that in their own, in the frames that they lead. The
-// other may speak in those too, so the lower ratios are the true ones. A gate hides them.
+// A host's power in another track, against that in their own, in the strong bands of the frames
+// that they lead. The other may speak in those too, so the lower ratios are the true ones. A gate
+// hides them.
 std::optional<float> measure_leak(const Track& own, const Track& other,
                                   const Eigen::ArrayXf& sure) {
-  constexpr float kLowerShare = 0.25f, kLeading = 0.7f, kGated = 1e-6f;
+  constexpr float kLowerShare = 0.25f, kUsualOverLower = 2, kLeading = 0.7f, kGated = 1e-6f;
   std::vector<float> ratios, levels;
-  const float noise = 2 * other.noise.sum();
   for (Eigen::Index t = 0; t < sure.size(); ++t) {
     if (sure[t] < kLeading * sure.maxCoeff()) continue;
     levels.push_back(other.levels[t]);
-    ratios.push_back((other.levels[t] - noise) / (own.levels[t] + kSilentPower));
+    for (Eigen::Index band = 0; band < own.powers.rows(); ++band) {
+      if (own.powers(band, t) >= own.levels[t] / own.powers.rows())
+        ratios.push_back((other.powers(band, t) - 2 * other.noise[band]) /
+                         (own.powers(band, t) + kSilentPower));
+    }
   }
-  if (quantile(std::move(levels), kLowerShare) <= kGated * other.levels.mean()) return {};
-  return std::max(0.0f, quantile(std::move(ratios), kLowerShare));
+  if (ratios.empty() || quantile(std::move(levels), kLowerShare) <= kGated * other.levels.mean())
+    return {};
+  return kUsualOverLower * std::max(0.0f, quantile(std::move(ratios), kLowerShare));
 }
 
 }  // namespace

@@ -9,8 +9,10 @@ namespace mbica::detail {
 namespace {
 
 constexpr double kFrameSeconds = 0.064;
-constexpr float kBleedMargin = 2;  // a bin's level strays from the mean
+constexpr float kBleedMargin = 2;   // a bin's level strays from the mean
+constexpr float kLingering = 0.5f;  // of the bleed, in the next frame
 constexpr int kBandBins = 8;
+constexpr int kRumbleBins = 3;  // under 40 Hz, where an offset would pass for a tone
 constexpr int kPhasePlaces = 8191;
 constexpr std::size_t kPauseFrames = 16;  // the quietest; a second
 constexpr float kSilentPower = 1e-12f;    // signals arrive at unit power
@@ -53,6 +55,15 @@ Eigen::ArrayXf powers_of(const std::complex<float>* spectrum, Eigen::Index bins)
   return powers;
 }
 
+// Each bin's with those of its two neighbours.
+Eigen::ArrayXXf widened(const Eigen::ArrayXXf& powers) {
+  const Eigen::Index inner = powers.rows() - 1;
+  Eigen::ArrayXXf sums = powers + kSilentPower;
+  sums.topRows(inner) += powers.bottomRows(inner);
+  sums.bottomRows(inner) += powers.topRows(inner);
+  return sums;
+}
+
 // The means. The last few bins belong to no band.
 Eigen::ArrayXf by_band(const Eigen::Ref<const Eigen::ArrayXf>& values) {
   return Eigen::Array<float, kBandBins, Eigen::Dynamic>::Map(values.data(), kBandBins,
@@ -79,7 +90,8 @@ void even_out(const Eigen::ArrayXf& was, const Eigen::ArrayXf& tone,
     const int first = band * kBandBins;
     const Eigen::Array<float, kBandBins, 1> sizes =
         (2 * lacks[band] * tone.segment<kBandBins>(first)).sqrt();
-    for (int k = 0; k < kBandBins; ++k) spectrum[first + k] += sizes[k] * phases[first + k];
+    for (int k = band == 0 ? kRumbleBins : 0; k < kBandBins; ++k)
+      spectrum[first + k] += sizes[k] * phases[first + k];
   }
 }
 
@@ -102,16 +114,24 @@ void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen:
   Signals signals = before;
   for (int i = 0; i < tracks; ++i) signals.push_back(after[i]);
   const Eigen::ArrayXcf phases = random_phases(bins + kPhasePlaces);
-  const auto finish = [&](std::int64_t index, Frame frame, OutputFrame out, int) {
-    Eigen::ArrayXXf raw_powers(bins, tracks);
-    for (int i = 0; i < tracks; ++i) raw_powers.col(i) = powers_of(frame[i], bins);
-    Eigen::ArrayXXf powers = raw_powers + kSilentPower;
-    powers.topRows(bins - 1) += raw_powers.bottomRows(bins - 1);
-    powers.bottomRows(bins - 1) += raw_powers.topRows(bins - 1);
+  const int hop = length / 2;
+  const Framing framing(Window::kSine, length, hop, after.length());
+  std::vector<Framing::Scratch> scratch(workers.count());
+  for (auto& own : scratch) own = framing.make_scratch();
+  const auto finish = [&](std::int64_t index, Frame frame, OutputFrame out, int worker) {
+    Eigen::ArrayXXf raw_powers(bins, tracks), earlier_powers(bins, tracks);
+    for (int i = 0; i < tracks; ++i) {
+      raw_powers.col(i) = powers_of(frame[i], bins);
+      framing.analyse(before[i], std::max<std::int64_t>(1, index) * hop - length, out[i],
+                      scratch[worker]);
+      earlier_powers.col(i) = powers_of(out[i], bins);
+    }
+    const Eigen::ArrayXXf powers = widened(raw_powers),
+                          lingering = powers + kLingering * widened(earlier_powers);
     for (int i = 0; i < tracks; ++i) {
       const Eigen::ArrayXf
           most_bleed =
-              kBleedMargin * (powers.matrix() * even.row(i).transpose()).array() + kSilentPower,
+              kBleedMargin * (lingering.matrix() * even.row(i).transpose()).array() + kSilentPower,
           taken = (1 + (powers.col(i) / most_bleed).min(1e4f).square().square()).inverse();
       std::copy_n(frame[i], bins, out[i]);
       for (int k = 0; k < bins - bins % kBandBins; ++k)
@@ -120,7 +140,7 @@ void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen:
                &phases[(index * tracks + i) * 2654435761 % kPhasePlaces], out[i]);
     }
   };
-  Stft(signals, after.length(), Window::kSine, length, length / 2, workers)
+  Stft(signals, after.length(), Window::kSine, length, hop, workers)
       .filter(finish, tracks, finished);
 }
 

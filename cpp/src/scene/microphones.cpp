@@ -109,10 +109,14 @@ std::vector<int> best_microphones(const SourceLevels& levels) {
 std::vector<int> own_tracks(const SourceLevels& energies) {
   const SourceLevels advantages = advantages_db(energies);
   const std::vector<int> best = best_microphones(advantages);
+  int hosts = 0;
+  for (const auto own : advantages.rowwise()) hosts += one_leads(own, kHostDb);
+  // One who only speaks under the others seems to leak far more than they do.
+  const double lead_db = hosts >= 2 ? kOwnDb : kHostDb;
   std::vector<int> tracks;
   for (int n = 0; n < energies.rows(); ++n) {
     const bool own =
-        one_leads(advantages.row(n), kHostDb) && std::count(best.begin(), best.end(), best[n]) == 1;
+        one_leads(advantages.row(n), lead_db) && std::count(best.begin(), best.end(), best[n]) == 1;
     tracks.push_back(own ? best[n] : -1);
   }
   return tracks;

@@ -58,6 +58,7 @@ SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
                               const Eigen::ArrayXXf& weights);
 
 // By talker: the microphone that hears them, and nobody else, far better than any other, or -1.
+// Among hosts, a smaller lead will do.
 std::vector<int> own_tracks(const SourceLevels& energies);
 bool any_track(const std::vector<int>& tracks);
 
