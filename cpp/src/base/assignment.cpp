@@ -11,7 +11,6 @@ Order best_order(const float* scores, int n) {
     if (scores[1] + scores[2] > scores[0] + scores[3]) std::swap(order[0], order[1]);
     return order;
   }
-  constexpr int kNobody = -1;
   const int start = n;  // a spare output, from which each path sets out
   std::array<float, kMaxSources + 1> source_price{}, output_price{}, slack;
   std::array<int, kMaxSources + 1> owner, came_from;

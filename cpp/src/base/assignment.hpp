@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <numeric>
@@ -27,6 +28,14 @@ inline std::vector<int> count_up(std::size_t count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
+}
+
+constexpr int kNobody = -1;
+
+// Or kNobody.
+inline int index_of(int value, const std::vector<int>& values) {
+  const auto at = std::find(values.begin(), values.end(), value);
+  return at == values.end() ? kNobody : static_cast<int>(at - values.begin());
 }
 
 // Room for scores[source * n + output].

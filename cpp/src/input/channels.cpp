@@ -15,7 +15,7 @@ constexpr double kMonoNovelty = 1e-2;   // and a lossy codec's copy less than th
 
 constexpr double kClearCorrelation = 0.5, kClearEnvelopeCorrelation = 0.7;
 constexpr double kSilentRange = 2e-4;  // of a channel's widest: dither, or nothing
-constexpr double kLivelyRange = 4;     // from a channel's quiet blocks to its loud ones: 12 dB
+constexpr double kLivelyRange = 4;     // from a channel's quiet slices to its loud ones: 12 dB
 
 Eigen::MatrixXd correlations_of(const Eigen::MatrixXd& covariance) {
   const Eigen::VectorXd scale = (covariance.diagonal().array() > 0)

@@ -20,7 +20,7 @@ enum class Role {
 // What is known of a recording's channels, in the caller's units.
 struct ChannelEvidence {
   Eigen::MatrixXd covariance;  // of the centred channels
-  Eigen::MatrixXd envelopes;   // (blocks x channels), peak to peak
+  Eigen::MatrixXd envelopes;   // (slices x channels), peak to peak
   std::vector<bool> shares;    // whether any other channel hears its sound
   std::vector<bool> changes;   // for those that none hears: whether its spectrum does
 };

@@ -21,10 +21,10 @@ constexpr double kLouder = 2;
 constexpr int kFairTrialSteps = 200;               // 13 s of a loud feed
 constexpr float kDoubts[] = {0.1f, 1e-2f, 1e-3f};  // the error that is expected, against the feed
 
-// Signals in blocks as long as a path, for products with one by way of the FFT.
-class Blocks {
+// Signals in partitions as long as a path, for products with one by way of the FFT.
+class Partitions {
  public:
-  Blocks(const Recording& recording, int sample_rate)
+  Partitions(const Recording& recording, int sample_rate)
       : length_(fft_length(kPathSeconds * sample_rate)),
         samples_(recording.samples()),
         fft_(2 * length_),
@@ -33,19 +33,19 @@ class Blocks {
 
   int length() const { return length_; }
 
-  // (bins x blocks), of each block followed by zeros.
+  // (bins x partitions), of each partition followed by zeros.
   Eigen::ArrayXXcf analyse(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
     return analyse(signal, length_);
   }
-  // Of each block followed by the next.
+  // Of each partition followed by the next.
   Eigen::ArrayXXcf analyse_in_pairs(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
     return analyse(signal, 2 * length_);
   }
-  Eigen::ArrayXf convolve(const Eigen::ArrayXXcf& blocks, const Eigen::ArrayXf& taps) {
+  Eigen::ArrayXf convolve(const Eigen::ArrayXXcf& partitions, const Eigen::ArrayXf& taps) {
     const Eigen::ArrayXcf response = analyse(taps);
-    Eigen::ArrayXf sum = Eigen::ArrayXf::Zero((blocks.cols() + 1) * length_);
-    for (Eigen::Index b = 0; b < blocks.cols(); ++b) {
-      const Eigen::ArrayXcf product = blocks.col(b) * response;
+    Eigen::ArrayXf sum = Eigen::ArrayXf::Zero((partitions.cols() + 1) * length_);
+    for (Eigen::Index b = 0; b < partitions.cols(); ++b) {
+      const Eigen::ArrayXcf product = partitions.col(b) * response;
       fft_.add_inverse(product.data(), flat_.data(), &sum[b * length_], scratch_);
     }
     return sum.head(samples_);
@@ -124,31 +124,32 @@ Eigen::ArrayXf by_sample(const Eigen::ArrayXf& by_step, int step, Eigen::Index s
 void Feeds::find_paths(const Recording& recording, const std::vector<bool>& telling) {
   std::vector<int> channels = with_role(recording.choice.roles, Role::kIsolated);
   channels.insert(channels.end(), recording.usable().begin(), recording.usable().end());
-  std::optional<Blocks> blocks;
+  std::optional<Partitions> partitions;
   for (const int feed : channels) {
     for (const int c : channels) {
       const bool known = std::any_of(paths_.begin(), paths_.end(), [&](const Path& path) {
         return path.feed == feed && path.channel == c;
       });
       if (known || !telling[feed] || is_array(recording, feed, c)) continue;
-      if (!blocks) blocks.emplace(recording, sample_rate_);
+      if (!partitions) partitions.emplace(recording, sample_rate_);
       // The first few seconds in which the feed sounds are enough.
-      constexpr int kBlocksLookedAt = 12;
-      Eigen::ArrayXcf sum = Eigen::ArrayXcf::Zero(blocks->length() + 1);
+      constexpr int kPartitionsLookedAt = 12;
+      Eigen::ArrayXcf sum = Eigen::ArrayXcf::Zero(partitions->length() + 1);
       int looked_at = 0;
-      for (std::int64_t start = 0;
-           start + 2 * blocks->length() <= recording.samples() && looked_at < kBlocksLookedAt;
-           start += blocks->length()) {
-        const auto own = row_of(recording, feed).segment(start, blocks->length());
+      for (std::int64_t start = 0; start + 2 * partitions->length() <= recording.samples() &&
+                                   looked_at < kPartitionsLookedAt;
+           start += partitions->length()) {
+        const auto own = row_of(recording, feed).segment(start, partitions->length());
         if (own.square().mean() < 1) continue;
         const Eigen::ArrayXcf cross =
-            blocks->analyse_in_pairs(row_of(recording, c).segment(start, 2 * blocks->length()))
+            partitions
+                ->analyse_in_pairs(row_of(recording, c).segment(start, 2 * partitions->length()))
                 .col(0) *
-            blocks->analyse(own).conjugate();
+            partitions->analyse(own).conjugate();
         sum += cross * (cross.abs2() + 1e-20f).rsqrt();
         ++looked_at;
       }
-      const Eigen::ArrayXf correlation = blocks->taps_of(sum).abs();
+      const Eigen::ArrayXf correlation = partitions->taps_of(sum).abs();
       Eigen::Index delay;
       // A host in the room is heard sooner too, however strong their echo.
       const float peak = correlation.maxCoeff(&delay),
@@ -156,8 +157,8 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
                       correlation.head(std::lround(kLeastDelaySeconds * sample_rate_)).maxCoeff();
       if (peak > kOverSooner * sooner && delay < kMostDelaySeconds * sample_rate_ &&
           peak * peak > kLeastPeak * kLeastPeak * correlation.square().mean()) {
-        paths_.push_back({feed, c, Eigen::ArrayXf::Zero(blocks->length()),
-                          Eigen::ArrayXf::Zero(blocks->length() + 1)});
+        paths_.push_back({feed, c, Eigen::ArrayXf::Zero(partitions->length()),
+                          Eigen::ArrayXf::Zero(partitions->length() + 1)});
       }
     }
   }
@@ -165,19 +166,19 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
 
 // Weighted least squares by conjugate gradients. Earlier stretches hold the taps where they were.
 void Feeds::improve(const Recording& recording, Path& path) const {
-  Blocks blocks(recording, sample_rate_);
+  Partitions partitions(recording, sample_rate_);
   const auto unit =
       static_cast<float>(recording.levels[path.channel] / recording.levels[path.feed]);
   const Eigen::ArrayXf feed = differences(row_of(recording, path.feed)), before = path.taps / unit,
                        earlier = path.certainty * (unit * unit);
-  const Eigen::ArrayXXcf feed_blocks = blocks.analyse(feed);
+  const Eigen::ArrayXXcf feed_partitions = partitions.analyse(feed);
   const auto filtered = [&](const Eigen::ArrayXf& taps, const Eigen::ArrayXf& gains) {
-    return blocks.taps_of(blocks.analyse(taps) * gains);
+    return partitions.taps_of(partitions.analyse(taps) * gains);
   };
   Eigen::ArrayXf taps = before, certainty,
                  error = differences(row_of(recording, path.channel)) -
-                         blocks.convolve(feed_blocks, taps);
-  const int step_samples = blocks.length() / kStepsInPath;
+                         partitions.convolve(feed_partitions, taps);
+  const int step_samples = partitions.length() / kStepsInPath;
   const Eigen::ArrayXf feed_powers = lingering(step_powers(feed, step_samples));
   // Steps in which the microphone's own talker is silent show the path best. At first, though, the
   // taps themselves are in doubt, and so is every step that the feed can reach. No step may count
@@ -188,23 +189,25 @@ void Feeds::improve(const Recording& recording, Path& path) const {
                                        .inverse(),
                          weights = by_sample(by_step, step_samples, feed.size()),
                          ahead = lingering(by_step.reverse()).reverse().sqrt();
-    certainty =
-        earlier +
-        blocks.analyse(feed * by_sample(ahead, step_samples, feed.size())).abs2().rowwise().sum();
+    certainty = earlier + partitions.analyse(feed * by_sample(ahead, step_samples, feed.size()))
+                              .abs2()
+                              .rowwise()
+                              .sum();
     const Eigen::ArrayXf scales =
         (smoothed(certainty) + 1e-3f * certainty.mean() + 1e-20f).inverse();
     Eigen::ArrayXf way = Eigen::ArrayXf::Zero(taps.size());
     for (float round = 0, last_gain = 1; round < kRounds; ++round) {
       const Eigen::ArrayXf slope =
-          blocks.taps_of((blocks.analyse_in_pairs(weights * error) * feed_blocks.conjugate())
-                             .rowwise()
-                             .sum()) -
+          partitions.taps_of(
+              (partitions.analyse_in_pairs(weights * error) * feed_partitions.conjugate())
+                  .rowwise()
+                  .sum()) -
           filtered(taps - before, earlier);
       const Eigen::ArrayXf scaled = filtered(slope, scales);
       const float gain = (slope * scaled).sum();
       if (!(gain > 1e-6f)) break;
       way = scaled + gain / last_gain * way;
-      const Eigen::ArrayXf change = blocks.convolve(feed_blocks, way);
+      const Eigen::ArrayXf change = partitions.convolve(feed_partitions, way);
       const float step = (slope * way).sum() /
                          ((weights * change.square()).sum() + (way * filtered(way, earlier)).sum());
       taps += step * way;
@@ -254,10 +257,11 @@ void Feeds::subtract(Recording& recording) const {
   for (const Path& path : paths_) {
     if (!path.holds()) continue;
     const int feed = path.feed, channel = path.channel;
-    Blocks blocks(recording, sample_rate_);
+    Partitions partitions(recording, sample_rate_);
     const auto unit = static_cast<float>(recording.levels[channel] / recording.levels[feed]);
     recording.echoes.push_back(
-        {channel, blocks.convolve(blocks.analyse(row_of(recording, feed)), path.taps / unit)});
+        {channel,
+         partitions.convolve(partitions.analyse(row_of(recording, feed)), path.taps / unit)});
   }
   for (const auto& [channel, samples] : recording.echoes)
     Eigen::ArrayXf::Map(recording.rows[channel], recording.samples()) -= samples;

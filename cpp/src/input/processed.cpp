@@ -17,12 +17,12 @@ constexpr float kLeastLock = 0.25f;  // scattered microphones stay under 0.2
 
 // (steps x usable channels): each one's rise in dB over two steps, where the sound changes most.
 Eigen::ArrayXXf find_rises(const Eigen::MatrixXd& envelopes, const std::vector<int>& channels,
-                           int step_blocks) {
-  const Eigen::Index steps = envelopes.rows() / step_blocks;
+                           int step_slices) {
+  const Eigen::Index steps = envelopes.rows() / step_slices;
   const Eigen::ArrayXXf levels =
       Eigen::ArrayXXf::NullaryExpr(steps, channels.size(), [&](Eigen::Index t, Eigen::Index u) {
         return static_cast<float>(
-            20 * std::log10(envelopes.col(channels[u]).segment(t * step_blocks, step_blocks).sum() +
+            20 * std::log10(envelopes.col(channels[u]).segment(t * step_slices, step_slices).sum() +
                             1e-35));
       });
   const Eigen::ArrayXXf rises = levels.bottomRows(steps - 2) - levels.topRows(steps - 2);
@@ -41,9 +41,9 @@ std::vector<int> find_processed(const Recording& recording, const Eigen::MatrixX
                                 int sample_rate, Workers& workers) {
   const std::vector<int>& channels = recording.usable();
   const int count = static_cast<int>(channels.size()),
-            step_blocks = static_cast<int>(kStepSeconds * sample_rate / Gate::kBlockSamples);
-  if (count < 3 || envelopes.rows() < kLeastSteps * step_blocks) return {};
-  const Eigen::ArrayXXf rises = find_rises(envelopes, channels, step_blocks);
+            step_slices = static_cast<int>(kStepSeconds * sample_rate / Gate::kSliceSamples);
+  if (count < 3 || envelopes.rows() < kLeastSteps * step_slices) return {};
+  const Eigen::ArrayXXf rises = find_rises(envelopes, channels, step_slices);
   // Each is held against the middle one of the others, by likeness.
   std::vector<float> strays_db;
   std::vector<std::array<int, 2>> peers;

@@ -6,7 +6,7 @@
 namespace mbica::detail {
 
 // The usable channels that hear the same place as most others, though their level goes its own way.
-// envelopes: (blocks x channels), peak to peak.
+// envelopes: (slices x channels), peak to peak.
 std::vector<int> find_processed(const Recording& recording, const Eigen::MatrixXd& envelopes,
                                 int sample_rate, Workers& workers);
 

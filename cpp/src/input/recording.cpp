@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/assignment.hpp"
 #include "base/refusals.hpp"
 #include "input/coherence.hpp"
 #include "input/copying.hpp"
@@ -10,40 +11,40 @@
 namespace mbica::detail {
 namespace {
 
-constexpr std::int64_t kBlockSamples = Gate::kBlockSamples;
+constexpr std::int64_t kSliceSamples = Gate::kSliceSamples;
 // Between these, the images fit in a float with room to spare.
 constexpr float kLargestSample = 1e30f, kSmallestRange = 1e-30f;
 
 using Samples = Eigen::Map<Eigen::ArrayXf>;
 
-// (blocks x channels)
-struct BlockLevels {
+// (slices x channels)
+struct SliceLevels {
   Eigen::MatrixXd ranges, sums;
 };
 
 template <class Body>
-void for_blocks(Chunk chunk, Body body) {
+void for_slices(Chunk chunk, Body body) {
   const std::int64_t end = chunk.start + chunk.samples;
-  for (std::int64_t at = chunk.start; at < end; at += kBlockSamples) {
-    body(at / kBlockSamples, at, std::min(kBlockSamples, end - at));
+  for (std::int64_t at = chunk.start; at < end; at += kSliceSamples) {
+    body(at / kSliceSamples, at, std::min(kSliceSamples, end - at));
   }
 }
 
 template <class Sample>
-BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recording,
+SliceLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recording,
                              Workers& workers) {
-  const std::int64_t blocks = ceil_div(recording.samples(), kBlockSamples);
-  BlockLevels levels{{blocks, mixture.channels()}, {blocks, mixture.channels()}};
+  const std::int64_t slices = ceil_div(recording.samples(), kSliceSamples);
+  SliceLevels levels{{slices, mixture.channels()}, {slices, mixture.channels()}};
   recording.input_peaks.setZero(count_chunks(recording.samples()));
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
     float& peak = recording.input_peaks[chunk.index];
     for (int c = 0; c < mixture.channels(); ++c) {
-      for_blocks(chunk, [&](auto block, auto start, auto count) {
+      for_slices(chunk, [&](auto slice, auto start, auto count) {
         Samples values(recording.rows[c] + start, count);
         copy_channel(mixture.part(start, count), c, values.data());
         const float high = values.maxCoeff(), low = values.minCoeff();
-        levels.sums(block, c) = values.sum();
-        levels.ranges(block, c) = high - low < kSmallestRange ? 0 : high - low;
+        levels.sums(slice, c) = values.sum();
+        levels.ranges(slice, c) = high - low < kSmallestRange ? 0 : high - low;
         peak = std::max({peak, high, -low});
       });
     }
@@ -54,38 +55,38 @@ BlockLevels copy_and_measure(AudioView<const Sample> mixture, Recording& recordi
   return levels;
 }
 
-// The median of the blocks' means, within what the quietest allow. A recorder's offset is there in
+// The median of the slices' means, within what the quietest allow. A recorder's offset is there in
 // the pauses too, and a talker's rumble is not.
-double find_offset(const BlockLevels& levels, std::vector<std::int64_t> blocks, int channel) {
-  if (blocks.empty()) return 0;
+double find_offset(const SliceLevels& levels, std::vector<std::int64_t> slices, int channel) {
+  if (slices.empty()) return 0;
   const auto select = [&](const Eigen::MatrixXd& values, std::size_t nth, std::size_t count) {
-    std::nth_element(blocks.begin(), blocks.begin() + nth, blocks.begin() + count,
+    std::nth_element(slices.begin(), slices.begin() + nth, slices.begin() + count,
                      [&](auto a, auto b) {
                        return std::pair(values(a, channel), a) < std::pair(values(b, channel), b);
                      });
-    return values(blocks[nth], channel);
+    return values(slices[nth], channel);
   };
-  constexpr std::size_t kLeastBlocks = 96;
-  const std::size_t all = blocks.size(), quiet = std::max(all / 10, std::min(all, kLeastBlocks));
+  constexpr std::size_t kLeastSlices = 96;
+  const std::size_t all = slices.size(), quiet = std::max(all / 10, std::min(all, kLeastSlices));
   const double median = select(levels.sums, all / 2, all);
   select(levels.ranges, quiet - 1, all);
   const double low = select(levels.sums, quiet / 4, quiet),
                high = select(levels.sums, quiet * 3 / 4, quiet);
-  return std::clamp(median, low, high) / kBlockSamples;
+  return std::clamp(median, low, high) / kSliceSamples;
 }
 
-// Applies the offsets and levels. Returns the sounding blocks' covariance, in the caller's units.
+// Applies the offsets and levels. Returns the sounding slices' covariance, in the caller's units.
 Eigen::MatrixXd centre(Recording& recording, Workers& workers) {
   const int channels = recording.channels();
   std::vector<Eigen::MatrixXd> sums(count_chunks(recording.samples()),
                                     Eigen::MatrixXd::Zero(channels, channels));
   for_chunks(recording.samples(), workers, [&](Chunk chunk) {
-    for_blocks(chunk, [&](auto block, auto start, auto count) {
+    for_slices(chunk, [&](auto slice, auto start, auto count) {
       for (int i = 0; i < channels; ++i) {
         Samples values(recording.rows[i] + start, count);
         values = (values - static_cast<float>(recording.offsets[i])) *
                  static_cast<float>(1 / recording.levels[i]);
-        for (int j = 0; j <= i && recording.gate.block_sounds(block); ++j) {
+        for (int j = 0; j <= i && recording.gate.slice_sounds(slice); ++j) {
           sums[chunk.index](i, j) += (values * Samples(recording.rows[j] + start, count)).sum();
         }
       }
@@ -116,8 +117,7 @@ void measure_sharing(const Recording& recording, int sample_rate, const std::vec
                      ChannelEvidence& evidence, Workers& workers) {
   const std::vector<int> chosen = with_role(roles, Role::kMicrophone);
   std::vector<int> doubtful = doubtful_channels(evidence, roles);
-  for (int& c : doubtful)
-    c = static_cast<int>(std::find(chosen.begin(), chosen.end(), c) - chosen.begin());
+  for (int& c : doubtful) c = index_of(c, chosen);
   const std::vector<bool> shares = find_sharing(
       recording.rows_of(chosen), doubtful,
       [&](int a, int b) { return are_one_feed(evidence, chosen[a], chosen[b]); }, recording.gate,
@@ -157,24 +157,24 @@ Recording condition(AudioView<const Sample> mixture, int sample_rate, std::vecto
   require(!mixture.is_null(), Cause::kFormat, "the mixture is a null pointer");
   Recording recording;
   recording.rows = Rows<float>(mixture.channels(), mixture.samples(), workers.recycler());
-  const BlockLevels blocks = copy_and_measure(mixture, recording, workers);
-  recording.gate = Gate(blocks.ranges.rowwise().sum(), recording.samples());
+  const SliceLevels slices = copy_and_measure(mixture, recording, workers);
+  recording.gate = Gate(slices.ranges.rowwise().sum(), recording.samples());
 
   std::vector<std::int64_t> sounding;
-  for (std::int64_t block = 0; block < blocks.sums.rows(); ++block) {
-    if (recording.gate.block_sounds(block)) sounding.push_back(block);
+  for (std::int64_t slice = 0; slice < slices.sums.rows(); ++slice) {
+    if (recording.gate.slice_sounds(slice)) sounding.push_back(slice);
   }
   const auto all_channels = Eigen::seqN(0, mixture.channels());
   recording.offsets.resize(mixture.channels());
-  recording.levels = blocks.ranges.colwise().maxCoeff();
+  recording.levels = slices.ranges.colwise().maxCoeff();
   for (int c = 0; c < mixture.channels(); ++c) {
-    recording.offsets[c] = find_offset(blocks, sounding, c);
+    recording.offsets[c] = find_offset(slices, sounding, c);
     // A constant channel is all offset, to the last bit.
     if (recording.levels[c] == 0)
       recording.offsets[c] = recording.rows[c][0],
       recording.levels[c] = std::max(kSmallestRange, recording.input_peaks.maxCoeff());
   }
-  ChannelEvidence evidence{centre(recording, workers), blocks.ranges(sounding, all_channels),
+  ChannelEvidence evidence{centre(recording, workers), slices.ranges(sounding, all_channels),
                            std::vector<bool>(roles.size(), true), std::vector<bool>(roles.size())};
   scale_to_unit_power(recording, evidence.covariance.diagonal(), workers);
   if (sharing == Sharing::kMeasured && !sounding.empty())

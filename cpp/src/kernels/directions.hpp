@@ -19,14 +19,12 @@ void split_bands(SpectrumRows<const float> frame, int channels, int bins, std::p
 
 void onset_directions(const Lanes* samples, int channels, int moments, int moment_frames,
                       Lanes* frame_powers, Lanes* noise_floor, Lanes* sums) {
-  constexpr float kNoiseShare = 0.15f;  // of the frames
-  constexpr float kFloorMargin = 4;
   for_strips(channels, [&](auto n, auto strip) {
     const int frames = moments * moment_frames;
     const Strip powers = strip(frame_powers);
     for (int t = 0; t < frames; ++t) powers[t] = load_row(n, strip(samples), t).squared_norm();
     const Vec noise = strip(noise_floor)[0] =
-        kFloorMargin * quantile(frames, kNoiseShare, [&](int t) { return powers[t]; });
+        kFloorMargin * quantile(frames, kFloorShare, [&](int t) { return powers[t]; });
     for (int moment = 0; moment < moments; ++moment) {
       Vec sum[n.kCapacity * n.kCapacity] = {}, product[n.kCapacity * n.kCapacity];
       for (int t = moment * moment_frames; t < (moment + 1) * moment_frames; ++t) {

@@ -97,6 +97,11 @@ struct FullRankModel {
   unsigned silent;     // a bit for each source that is left out of this frame
 };
 
+// A bin's noise floor is the power that this share of the frames stays under. Only what passes it
+// by the margin tells of a talker.
+constexpr double kFloorShare = 0.15;
+constexpr float kFloorMargin = 4;
+
 constexpr int kVarianceReach = 3;  // a variance is the mean over a bin and these to each side
 
 // [source][bin], with room for kVarianceReach zeros before and a whole Lanes after each row.

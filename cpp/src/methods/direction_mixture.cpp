@@ -23,7 +23,6 @@ constexpr int kGuidedRounds = 3;
 constexpr int kFirstRounds = 12, kPasses = 2, kLoneRounds = 8, kLastRounds = 8;
 constexpr float kLocalShare = 0.7f, kSignatureLength = 0.3f;
 constexpr float kBlindNoiseShare = 0.15f;  // even the quietest frames are mostly speech
-constexpr float kLeastPrior = 1e-3f;
 
 auto floats_of(Lanes* lanes, std::ptrdiff_t count) {
   return Eigen::ArrayXf::MapAligned(lanes->lane, count * kLanes);

@@ -14,7 +14,7 @@ constexpr float kLeastForSecond = 0.1f;  // a crowd is at least two
 constexpr double kLowestHz = 200, kHighestHz = 5000;
 constexpr int kBinsLookedAt = 192;
 constexpr double kNoiseShare = 0.15;  // of the frames
-constexpr float kNoiseMargin = 3.5f;
+constexpr float kOnsetOverNoise = 3.5f;
 // A weak output must dominate for longer than a click would. Frames overlap four times.
 constexpr float kWeakShare = 0.02f;
 constexpr int kClickFrames = 3;
@@ -57,10 +57,10 @@ std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& mat
   for (int bin = first; bin <= last; bin += 1 + (last - first) / kBinsLookedAt) {
     image_powers(spectra, matrices, bin, powers);
     total = powers.rowwise().sum() + kSilentPower;
-    weight = (1 - kNoiseMargin * noise_in(total, sorted) / total).max(0.0f);
+    weight = (1 - kOnsetOverNoise * noise_in(total, sorted) / total).max(0.0f);
     for (int n = 0; n < matrices.sources; ++n) {
       const auto own = powers.col(n);
-      fresh = own - kNoiseMargin * noise_in(own, sorted);
+      fresh = own - kOnsetOverNoise * noise_in(own, sorted);
       fresh.tail(later) -= own.head(later);
       energies[n] += fresh.max(0.0f).sum();
       shares.col(n) += (fresh.max(0.0f) / total).square() * weight;

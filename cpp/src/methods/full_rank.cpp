@@ -11,9 +11,7 @@ constexpr int kRowSets = 3;
 constexpr double kSpanSeconds = 3;      // for about which people hold a pose
 constexpr float kReachSeconds = 0.25f;  // of a talker's presence, beyond their moments
 constexpr float kPauseMargin = 2;       // the pauses that count are the quieter ones
-constexpr float kMostSwell = 10;        // of the noise under speech; more is a talker who has moved
 constexpr float kLeastNoise = 1e-8f;    // the whitened mixture has unit power
-constexpr float kLoading = 3e-4f;       // no shape, of unit trace, is quite a single direction
 constexpr float kSpeaking = 0.25f;      // of that presence
 constexpr int kMostVarianceRounds = 5;
 constexpr float kHalvingPrior = 5e-4f;  // at which each round halves a source's variances
@@ -128,10 +126,10 @@ void FullRank::regularise() {
     for (int m = 0; m < entries; m += model_.channels + 1)
       level += (array_of(noise[m]) + kLeastNoise) / model_.channels;
     for (int m = 0; m < entries; m += model_.channels + 1)
-      array_of(noise[m]) += kLoading * level + kLeastNoise;
+      array_of(noise[m]) += kLeastSpread * level + kLeastNoise;
   }
   for (Lanes* shape = spatial_.shapes.begin(); shape < spatial_.shapes.end(); shape += entries) {
-    for (int m = 0; m < entries; m += model_.channels + 1) array_of(shape[m]) += kLoading;
+    for (int m = 0; m < entries; m += model_.channels + 1) array_of(shape[m]) += kLeastSpread;
   }
 }
 

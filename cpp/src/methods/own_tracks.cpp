@@ -11,10 +11,8 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kOverWhileSilent = 10;  // a further margin, where the scene does not hear the host
-constexpr float kLingering = 0.5f;      // of the bleed, in the next frame
 constexpr float kQuietShare = 0.04f;    // of the frames, which show the noise
 constexpr float kUsualLeak = 0.01f;     // between tracks, for one that a gate hides
-constexpr float kSilentPower = 1e-9f;   // signals arrive at unit power
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 // (bands x frames)
@@ -53,7 +51,7 @@ std::optional<float> measure_leak(const Track& own, const Track& other,
     for (Eigen::Index band = 0; band < own.powers.rows(); ++band) {
       if (own.powers(band, t) >= own.levels[t] / own.powers.rows())
         ratios.push_back((other.powers(band, t) - 2 * other.noise[band]) /
-                         (own.powers(band, t) + kSilentPower));
+                         (own.powers(band, t) + kDigitalSilence));
     }
   }
   if (ratios.empty() || quantile(std::move(levels), kLowerShare) <= kGated * other.levels.mean())
@@ -97,7 +95,7 @@ OwnTracks::OwnTracks(const BandedFrames& frames, std::vector<int> tracks,
     }
     bleed.rightCols(bleed.cols() - 1) += (kLingering * bleed.leftCols(bleed.cols() - 1)).eval();
     most_foreign_[host] =
-        (kOverBleed * bleed).colwise() + (kOverNoise * heard[host].noise + kSilentPower);
+        (kOverBleed * bleed).colwise() + (kOverNoise * heard[host].noise + kDigitalSilence);
     silences_[host] =
         (1 + (heard[host].powers / most_foreign_[host]).min(30.0f).square()).inverse();
     // Nothing bounds a knock on the desk, or somebody who has no track.

@@ -78,7 +78,7 @@ void Ownership::weigh(int tile, Lanes* claims) const {
                               determinants);
   for (int i = 0; i < n; ++i) {
     const LaneArray log_spread = array_of(determinants[i]).max(kLeastClaim).log() / used_channels_;
-    const bool spare = std::find(owned_.begin(), owned_.end(), i) == owned_.end();
+    const bool spare = index_of(i, owned_) == kNobody;
     for (int j = 0; j < n; ++j) {
       LaneArray log_odds = kOctaveWeight * array_of(correlations[i * n + j]) - log_spread;
       if (i == j) log_odds += kStayWeight - log_peak(tile, j);

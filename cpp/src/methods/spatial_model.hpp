@@ -8,6 +8,11 @@
 
 namespace mbica::detail {
 
+// Offline and in a stream alike.
+constexpr float kLeastPrior = 1e-3f;
+constexpr float kLeastSpread = 3e-4f;  // no shape, of unit trace, is quite a single direction
+constexpr float kMostSwell = 10;       // of the noise under speech; more is a talker who has moved
+
 // Where each source's sound comes from, and how much of each frame is theirs. There is a class for
 // each source, and last one for the noise. Each has a shape for each span of frames, and so follows
 // a talker who moves. Shapes and the noise are those of whitened frames.

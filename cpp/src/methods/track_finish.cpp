@@ -4,13 +4,13 @@
 
 #include "base/draws.hpp"
 #include "dsp/stft.hpp"
+#include "scene/microphones.hpp"
 
 namespace mbica::detail {
 namespace {
 
 constexpr double kFrameSeconds = 0.064;
-constexpr float kBleedMargin = 2;   // a bin's level strays from the mean
-constexpr float kLingering = 0.5f;  // of the bleed, in the next frame
+constexpr float kBleedMargin = 2;  // a bin's level strays from the mean
 constexpr int kBandBins = 8;
 constexpr int kRumbleBins = 3;  // under 40 Hz, where an offset would pass for a tone
 constexpr int kPhasePlaces = 8191;

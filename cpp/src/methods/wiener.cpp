@@ -30,9 +30,9 @@ constexpr float kLeastFirstLeak = 0.01f, kMostFirstLeak = 0.3f;
 constexpr float kLowestShare = 0.02f, kQuietShare = 0.1f, kMiddlingShare = 0.3f;
 constexpr float kSteadyRatio = 0.5f;  // of the lowest level to the middling one, in steady noise
 // The quietest frames hold less than the mean noise.
-constexpr float kNoiseMargin = 3, kResidualNoiseMargin = 2.5f;
+constexpr float kMeanOverQuiet = 3, kResidualMeanOverQuiet = 2.5f;
 constexpr float kMostOfOthers = 2;  // a part's noise against the rest's; twice that with a residual
-constexpr float kEchoInResidual = 0.4f, kSwellMargin = 2, kMostSwell = 6;
+constexpr float kEchoInResidual = 0.4f, kSwellMargin = 2, kMostShownSwell = 6;
 
 }  // namespace
 
@@ -131,7 +131,7 @@ void Wiener::find_noise(int band, int part, int worker) {
     if (sounds_[t] && levels[t] <= quiet) noise += array_of(own[t]), ++frames;
   }
   const float steadiness = std::min(1.0f, lowest / (kSteadyRatio * middling + kLeastVariance));
-  noise *= (part == sources_ ? kResidualNoiseMargin : kNoiseMargin) / frames * steadiness;
+  noise *= (part == sources_ ? kResidualMeanOverQuiet : kMeanOverQuiet) / frames * steadiness;
 }
 
 void Wiener::model_noise(int band, int worker) {
@@ -156,8 +156,9 @@ void Wiener::model_noise(int band, int worker) {
   for (std::ptrdiff_t t = 0; t < slots_; ++t) {
     LaneArray own = array_of(powers(band, sources_)[t]);
     for (int n = 0; n < sources_; ++n) own -= kEchoInResidual * array_of(powers(band, n)[t]);
-    swells_[band][t] = std::clamp(kSwellMargin * (own.max(0.0f) * scale).min(2 * kMostSwell).mean(),
-                                  1.0f, kMostSwell);
+    swells_[band][t] =
+        std::clamp(kSwellMargin * (own.max(0.0f) * scale).min(2 * kMostShownSwell).mean(), 1.0f,
+                   kMostShownSwell);
   }
 }
 

@@ -54,10 +54,9 @@ class Casting {
            (findings_.roles[loudest] == Role::kIsolated && !findings_.aside[moment][loudest]);
   }
 
-  auto presence_during(const Outage& outage) {
+  auto moments_of(const Outage& outage) const {
     const std::int64_t first = outage.start * kBlockMoments;
-    return scene_.presence.middleRows(
-        first, std::min(outage.end * kBlockMoments, scene_.moments()) - first);
+    return Eigen::seqN(first, std::min(outage.end * kBlockMoments, scene_.moments()) - first);
   }
 
   void ask_the_judge(Count count) {
@@ -78,11 +77,9 @@ class Casting {
   void measure_solos() {
     constexpr float kLastResort = 1e-6f;  // a weight that counts only where there is nothing else
     Eigen::ArrayXXf weights = scene_.presence.square().square();
-    for (const Outage& outage : findings_.outages) {
-      // These would count against the microphone that is out.
-      weights.middleRows(outage.start * kBlockMoments, presence_during(outage).rows()) *=
-          kLastResort;
-    }
+    // These would count against the microphone that is out.
+    for (const Outage& outage : findings_.outages)
+      weights(moments_of(outage), Eigen::seqN(0, weights.cols())) *= kLastResort;
     set_solo_energies(without_overlaps(findings_.powers, weights));
   }
 
@@ -95,7 +92,7 @@ class Casting {
     // Nothing shows the bleed of a host whose track is out.
     TrackLevels levels = levels_;
     for (const Outage& outage : findings_.outages)
-      levels.powers.middleCols(outage.start * kBlockMoments, presence_during(outage).rows()) = 0;
+      levels.powers(Eigen::seqN(0, levels.powers.rows()), moments_of(outage)).setZero();
     std::vector<QuietHost> hosts = find_quiet_hosts(levels, findings_.voicing);
     // To make up a count, somebody else was cut in two.
     const std::vector<int> tracks = best_microphones(levels_.energies);
@@ -126,7 +123,7 @@ class Casting {
     constexpr float kMostShare = 0.05f;  // of the moments, which the judge may give them in error
     const Outage mute{outage.channel, outage.start + (outage.start > 0),
                       outage.end - (outage.end * kBlockMoments <= scene_.moments()), true};
-    auto during = presence_during(mute);
+    auto during = scene_.presence(moments_of(mute), Eigen::seqN(0, scene_.talkers()));
     const int host = scene_.host_of(outage.channel);
     if (host < 0 || (during.col(host) > 0.5f).count() > kMostShare * during.rows()) return;
     outage = mute;

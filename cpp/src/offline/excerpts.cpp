@@ -5,7 +5,8 @@
 namespace mbica::detail {
 namespace {
 
-constexpr std::int64_t kMostMoments = 32, kLeastMoments = 4;  // for each talker: 4 s and 0.5 s
+constexpr std::int64_t kMostMoments = 32,
+                       kShortestSoloMoments = 4;  // for each talker: 4 s and 0.5 s
 constexpr float kSure = 0.7f;
 constexpr std::size_t kPauses = 6;
 constexpr int kPauseMoments = 3;
@@ -26,7 +27,7 @@ Excerpts::Excerpts(const Scene& scene, int channels, std::int64_t most_samples)
     : scene_(scene),
       channels_(channels),
       moments_each_(std::clamp<std::int64_t>(most_samples / scene.talkers() / scene.moment_samples,
-                                             kLeastMoments, kMostMoments)),
+                                             kShortestSoloMoments, kMostMoments)),
       solos_(scene.talkers()),
       composed_(channels) {}
 
@@ -67,7 +68,7 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std:
     for (const auto& [start, end] : find_solos(talker, last, horizon)) {
       const std::int64_t taken =
           std::min((end - start) / scene_.moment_samples, moments_each_ - moments);
-      if (taken < kLeastMoments) break;
+      if (taken < kShortestSoloMoments) break;
       append(cut(backlog, start, start + taken * scene_.moment_samples));
       moments += taken;
     }
@@ -104,7 +105,8 @@ std::vector<Excerpts::Span> Excerpts::find_solos(int talker, std::int64_t first,
     for (std::int64_t t = end; t < moments && t <= end + 1 && others[t] < 1 - kSure; ++t) {
       if (own.presence(t, talker) > kSure) end = t + 1;
     }
-    if (end - start >= kLeastMoments) solos.push_back({first + start * step, first + end * step});
+    if (end - start >= kShortestSoloMoments)
+      solos.push_back({first + start * step, first + end * step});
     start = end;
   }
   return solos;

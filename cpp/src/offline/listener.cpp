@@ -1,5 +1,6 @@
 #include "offline/listener.hpp"
 
+#include "base/assignment.hpp"
 #include "scene/follower.hpp"
 #include "scene/listening.hpp"
 
@@ -41,8 +42,7 @@ void Listener::add(const Recording& batch, const Eigen::ArrayXd& levels,
     std::uint32_t live = ~unheard;
     for (const Outage& outage : outages) {
       if (outage.overlaps(at, at + 1, kBlockMoments))
-        live &= ~(1u << (std::find(channels_.begin(), channels_.end(), outage.channel) -
-                         channels_.begin()));
+        live &= ~(1u << index_of(outage.channel, channels_));
     }
     return live;
   };

@@ -1,5 +1,6 @@
 #include "offline/outputs.hpp"
 
+#include "base/assignment.hpp"
 #include "offline/requests.hpp"
 #include "scene/turns.hpp"
 
@@ -7,13 +8,7 @@ namespace mbica::detail {
 namespace {
 
 constexpr int kStepsPerJob = 64;
-constexpr int kNobody = -1;
 constexpr float kHardlyHeard = 0.03f;  // of what the best microphone hears: 15 dB down
-
-int index_of(int value, const std::vector<int>& values) {
-  const auto at = std::find(values.begin(), values.end(), value);
-  return at == values.end() ? kNobody : static_cast<int>(at - values.begin());
-}
 
 bool fails(const Findings& findings, int channel) {
   return std::any_of(findings.outages.begin(), findings.outages.end(), [&](const Outage& outage) {

@@ -14,7 +14,8 @@ namespace {
 constexpr double kPaperWindowSeconds = 0.128;
 constexpr double kLongestWindowSeconds = 1;
 // Of the full-rank model. It needs few sources at each point, which shorter windows give.
-constexpr double kMovingSeconds = 0.256, kStillSeconds = 0.4, kCrowdSeconds = 0.192;
+constexpr double kMovingWindowSeconds = 0.256, kStillWindowSeconds = 0.4,
+                 kCrowdWindowSeconds = 0.192;
 // With this many frames for each source, every second one tells as much as all of them.
 constexpr std::size_t kPlentyOfFrames = 48;
 
@@ -39,7 +40,8 @@ int best_window(const Analysis& analysis, int sources) {
 // More microphones need more frames, and those who move need them from nearer by.
 double guided_window_s(const Analysis& analysis) {
   const double channels = std::min<double>(analysis.channels.size(), kMostSpatialChannels);
-  return (kMovingSeconds + analysis.scene.stillness * (kStillSeconds - kMovingSeconds)) *
+  return (kMovingWindowSeconds +
+          analysis.scene.stillness * (kStillWindowSeconds - kMovingWindowSeconds)) *
          std::sqrt(2 / channels);
 }
 
@@ -50,8 +52,9 @@ int choose_window(const Analysis& analysis, const Options& options, const Plan& 
   int length = best_window(analysis, plan.settings.n_sources);
   if (is_full_rank(plan)) {
     const double longest = seconds_of_sound(analysis) / (2.0 * plan.settings.n_sources);
-    length = fft_length(std::min(plan.guided ? guided_window_s(analysis) : kCrowdSeconds, longest) *
-                        analysis.sample_rate);
+    length = fft_length(
+        std::min(plan.guided ? guided_window_s(analysis) : kCrowdWindowSeconds, longest) *
+        analysis.sample_rate);
   }
   if (const auto hop = options.hop_length) {
     length = std::min(std::max(length, fft_length(2.0 * *hop)), kMaxHopsPerWindow * *hop);

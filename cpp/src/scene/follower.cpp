@@ -8,11 +8,10 @@ namespace mbica::detail {
 namespace {
 
 constexpr int kMostSightings = 96, kKeptSightings = 60;
-constexpr float kPlentyOfMoments = 12, kLeastMoments = 1.5f;  // the second makes a talker: a "yes"
-constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
+constexpr float kLeastMoments = 1.5f;  // that make a talker: a "yes"
+constexpr float kMostDoubt = 0.6f;     // that two groups are one; a walker's ends are doubted most
 constexpr float kLeastShareOfCrowd = 0.2f;  // against the largest group
 constexpr int kShortestClipMoments = 12;    // 1.5 s
-constexpr float kSlight = 1e-3f;            // a weight that counts only where there is nothing else
 
 struct Ruling : Verdict {
   Eigen::ArrayXXf apart;  // 1 for the pairs that cannot be one talker

@@ -64,7 +64,7 @@ bool is_lone_host(const TrackLevels& levels) {
 }
 
 std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::ArrayXf& voicing) {
-  constexpr float kLeastMoments = 2, kKnockCost = 0.5f;
+  constexpr float kLeastVoicedMoments = 2, kKnockCost = 0.5f;
   const SourceLevels clarities = clarities_db(levels);
   // A lone host has no advantages, even if they were taken for two.
   SourceLevels levels_db = advantages_db(levels.energies);
@@ -86,7 +86,7 @@ std::vector<QuietHost> find_quiet_hosts(const TrackLevels& levels, const Eigen::
                                            kClearPower * static_cast<float>(levels.pauses[track]))
                                  .cast<float>(),
                          voice = over * (voicing > 0.5f).cast<float>();
-    if (voice.sum() - kKnockCost * (over - voice).sum() < kLeastMoments) continue;
+    if (voice.sum() - kKnockCost * (over - voice).sum() < kLeastVoicedMoments) continue;
     // Sound takes much the same way back.
     Eigen::ArrayXd shares = std::pow(10, leaks_db.minCoeff() / 10) * levels.pauses /
                             (levels.pauses[track] + kDigitalSilence);

@@ -28,6 +28,7 @@ constexpr double kHostDb = 8;  // and with this over every other, it is a host's
 // The most that a host's track holds while they are silent, against the usual powers. Bleed swells
 // with a band's own paths and a gain that rides.
 constexpr float kOverBleed = 15, kOverNoise = 30;
+constexpr float kLingering = 0.5f;  // of the bleed, in the next frame
 constexpr float kClearPower = 100;  // of a voice that is heard clearly, against the pauses: 20 dB
 
 template <class Levels>

@@ -3,19 +3,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/assignment.hpp"
 #include "base/buffer.hpp"
 
 namespace mbica::detail {
 
-int Scene::host_of(int channel) const {
-  const auto found = std::find(tracks.begin(), tracks.end(), channel);
-  return found == tracks.end() ? -1 : static_cast<int>(found - tracks.begin());
-}
+int Scene::host_of(int channel) const { return index_of(channel, tracks); }
 
 float Scene::crowded_share() const { return crowding.sum() / (presence.sum() + 1e-9f); }
 
 bool Scene::has_turns() const {
-  constexpr int kLeastMoments = 24, kLeastTurnMoments = 4;  // 3 s in all, and half a second a turn
+  constexpr int kShortestTalkMoments = 24,
+                kLeastTurnMoments = 4;  // 3 s in all, and half a second a turn
   if (talkers() == 0 || crowded_share() > 0.5f) return false;
   if (talkers() == 1) return stillness < 0.5f;
   int heard = 0, turns = 0, leader = -1;
@@ -25,7 +24,7 @@ bool Scene::has_turns() const {
     ++heard;
     turns += std::exchange(leader, loudest) != loudest;
   }
-  return heard >= kLeastTurnMoments * turns && moments() >= kLeastMoments;
+  return heard >= kLeastTurnMoments * turns && moments() >= kShortestTalkMoments;
 }
 
 Scene Scene::part(std::int64_t first, std::int64_t last) const {

@@ -10,6 +10,10 @@ constexpr int kMomentFrames = 4;
 // Directions are kept for pairs of bins, between which a harmonic moves. Sixteen make a group.
 constexpr int kPooledBins = 2, kGroups = kListenedBins / kPooledBins / kLanes;
 
+constexpr float kLeastHeard = 0.012f;   // of the bins, for a moment to count at all
+constexpr float kPlentyOfMoments = 12;  // in a sighting; more add nothing to its weight
+constexpr float kSlight = 1e-3f;        // a weight that counts only where there is nothing else
+
 int moment_samples(int sample_rate);
 
 // What was heard in one moment, or in several that sound alike. All its parts are sums.

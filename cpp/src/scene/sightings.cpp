@@ -10,7 +10,6 @@ namespace mbica::detail {
 namespace {
 
 constexpr std::size_t kWindowMoments = 96, kWindowSightings = 24;
-constexpr float kLeastHeard = 0.012f;  // of the bins
 // In pooling, against a distance of one between unrelated directions.
 constexpr float kNextDoorBonus = 0.1f, kVoicingCost = 0.3f;
 

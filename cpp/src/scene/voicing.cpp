@@ -10,7 +10,7 @@ constexpr int kCombsPerPitch = 4;
 constexpr int kPieceFrames = 32;  // described at once
 constexpr float kLowestPitchHz = 65, kHighestPitchHz = 450;
 constexpr float kHarmonicsHeard = 10;
-constexpr float kFloorShare = 0.3f;  // of the noise floor, which lies above the noise's mean
+constexpr float kNoiseOverFloor = 0.3f;  // of the noise floor, which lies above the noise's mean
 
 float hertz(int bin) { return (kFirstBin + bin) / static_cast<float>(kListeningSeconds); }
 
@@ -100,7 +100,7 @@ FrameSounds::FrameSounds(int frames)
 void FrameSounds::describe(int first, const Table& powers, const ListenedPowers& noise_floor) {
   for (int t = 0; t < powers.rows(); t += kPieceFrames) {
     describe_piece(first + t, &powers(t, 0), std::min<int>(kPieceFrames, powers.rows() - t),
-                   kFloorShare * noise_floor);
+                   kNoiseOverFloor * noise_floor);
   }
 }
 

@@ -11,7 +11,7 @@ constexpr float kStill = 0.3f;
 
 // In moments of speech, of which a second has eight.
 constexpr float kLatelyMoments = 30, kHeadStartMoments = 10, kStillnessMoments = 60;
-constexpr float kLeastHeard = 2, kShortestTrial = 12, kFirstTrial = 48, kLongestDoubt = 160;
+constexpr float kLeastHeardMoments = 2, kShortestTrial = 12, kFirstTrial = 48, kLongestDoubt = 160;
 constexpr float kBriefCrowd = 25, kLeastSolos = 4;
 
 // A source leads with so many times the others' power, if it has this share of the usual.
@@ -21,7 +21,7 @@ constexpr float kLeadMemorySeconds = 4, kLeastLeadSeconds = 0.3f, kFarLeadSecond
 constexpr float kAloneLeadShare = 0.8f;
 constexpr float kLeastVoicing = 0.35f, kLively = 0.9f;
 
-constexpr float kSlight = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
+constexpr float kNoDenormals = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
 
 }  // namespace
 
@@ -43,9 +43,9 @@ void Crowding::hear_sources(const ByOutput& powers, const ByOutput& liveliness, 
   two_lively_ = (liveliness > kLively).count() > 1;
   usual_power_ += hop_s * (most - usual_power_);
   if (most <= kAudibleShare * usual_power_) return;
-  voicing_ += hop_s * (talk + kSlight - voicing_);
-  lead_s_ = lead_s_ * (1 - talk * hop_s / kLeadMemorySeconds) + kSlight;
-  far_lead_s_ = far_lead_s_ * (1 - hop_s / kLeadMemorySeconds) + kSlight;
+  voicing_ += hop_s * (talk + kNoDenormals - voicing_);
+  lead_s_ = lead_s_ * (1 - talk * hop_s / kLeadMemorySeconds) + kNoDenormals;
+  far_lead_s_ = far_lead_s_ * (1 - hop_s / kLeadMemorySeconds) + kNoDenormals;
   if (liveliness[leader] < kLively) return;
   if (most > kLead * others) lead_s_[leader] += talk * hop_s;
   if (most > kFarLead * others / (ica_sources_ - 1)) far_lead_s_[leader] += hop_s;
@@ -56,7 +56,8 @@ bool Crowding::is_voiceless() const {
   if (voicing_ >= kLeastVoicing) return false;
   if (route_ == Route::kCrowd) return hidden_;
   // The judge takes test signals for talkers, though it cannot tell them apart at once.
-  const bool opens_the_stream = kLeastHeard < heard_moments_ && heard_moments_ < kShortestTrial;
+  const bool opens_the_stream =
+      kLeastHeardMoments < heard_moments_ && heard_moments_ < kShortestTrial;
   return (far_lead_s_ > kFarLeadSeconds).count() > 1 ||
          (opens_the_stream && two_lively_ && far_lead_s_.maxCoeff() > kBriefLeadSeconds);
 }
@@ -83,7 +84,7 @@ void Crowding::follow(const Memory& memory, const VerdictView& verdict, const Li
 
 // They are soon forgotten in a crowd, and otherwise last a minute.
 void Crowding::count_solos(const Memory& memory, const VerdictView& verdict, float moments) {
-  solos_ = solos_ * (1 - moments * (now_ / 10 + 0.002f)) + kSlight;
+  solos_ = solos_ * (1 - moments * (now_ / 10 + 0.002f)) + kNoDenormals;
   for (int age = 0; age < kCycleMoments; ++age) {
     const int s = memory.sighting_at(age);
     if (s == kNobody) continue;

@@ -2,11 +2,9 @@
 
 #include <Eigen/Core>
 
-#include "mbica/options.hpp"
+#include "base/assignment.hpp"
 
 namespace mbica::detail {
-
-constexpr int kNobody = -1;
 
 // A number for each output, and never on the heap.
 using ByOutput = Eigen::Array<float, Eigen::Dynamic, 1, 0, kMaxStreamSources>;

@@ -7,7 +7,6 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kFloorMargin = 4;       // as offline
 constexpr float kSilentShare = 1e-11f;  // of a frame's mean power
 // Steady noise has hardly a bin this far above the floor.
 constexpr float kPeakMargin = 10, kLeastPeaks = 0.03f;

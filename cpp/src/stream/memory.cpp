@@ -3,11 +3,8 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kLeastHeard = 0.012f;  // of the bins
-constexpr float kPlentyOfMoments = 12;
 constexpr float kMostMoments = 32;     // in a sighting; new ones then push out the old
 constexpr float kRecentDecay = 0.92f;  // for each moment with sound: 1.5 s
-constexpr float kSlight = 1e-3f;
 constexpr float kNever = 1e20f;
 constexpr int kBlendedVerdicts = 8;
 // Of joining two from unrelated directions, and two of different outputs.

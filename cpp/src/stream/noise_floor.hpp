@@ -4,9 +4,11 @@
 
 namespace mbica::detail {
 
-// Follows the power that each bin stays under for 15% of the time.
+// Follows the power that each bin stays under for kFloorShare of the time.
 class NoiseFloor {
  public:
+  static constexpr float kMeanOverFloor = 2;  // of steady noise
+
   NoiseFloor(int bins, double hop_s) : floor_(bins), hop_s_(hop_s) { reset(); }
 
   void reset();

@@ -7,10 +7,9 @@ constexpr int kSlots = 96;        // a frame from each half Wiener window: three
 constexpr int kSlotsPerFit = 15;  // in which every band is fitted once
 constexpr Wiener::Room kUsualRoom{0.05f, 0};
 constexpr double kSmoothingSeconds = 0.04;
-constexpr float kNoiseMargin = 2;  // the floor lies below the noise's mean
 constexpr float kMostOfOthers = 4, kLeastGain = 0.2f;
 // A source's recent peak against its recent trough. A fan stays under half of the first.
-constexpr float kLivelySwell = 12, kMostSwell = 1000;
+constexpr float kLivelySwell = 12, kWidestSwell = 1000;
 constexpr double kSwellSeconds = 2;
 
 }  // namespace
@@ -90,7 +89,7 @@ bool Postfilter::follow_noise() {
     const float level = powers_.col(n).sum();
     peaks_[n] = std::max(level, peaks_[n] * swell_decay_);
     troughs_[n] = troughs_[n] > 0 ? std::min(level, troughs_[n] / swell_decay_) : level;
-    troughs_[n] = std::max(troughs_[n], peaks_[n] / kMostSwell);
+    troughs_[n] = std::max(troughs_[n], peaks_[n] / kWidestSwell);
   }
   return true;
 }
@@ -108,9 +107,10 @@ void Postfilter::take_out_noise() {
       if (other != n) row += kMostOfOthers * floors_[other].powers();
     }
     // Under unbroken sound, the floor is no noise: that shows in troughs far below it.
-    const float share = std::min(1.0f, kNoiseMargin * troughs_[n] / floors_[n].powers().sum());
-    row = (1 -
-           kNoiseMargin * row.min(share * floors_[n].powers()) / powers_.col(n).max(latest_.col(n)))
+    const float share =
+        std::min(1.0f, NoiseFloor::kMeanOverFloor * troughs_[n] / floors_[n].powers().sum());
+    row = (1 - NoiseFloor::kMeanOverFloor * row.min(share * floors_[n].powers()) /
+                   powers_.col(n).max(latest_.col(n)))
               .max(kLeastGain);
     source_spectra_.col(n) *= liveliness()[n] * row;
   }

@@ -3,7 +3,6 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kSlight = 1e-3f;
 // Affinities: of a sighting to its talker, of two talkers who are one, and from which on a
 // sighting is wholly somebody's rather than a stranger's.
 constexpr float kSame = 0.5f, kSameTalker = 0.6f, kTrusted = 0.3f;

@@ -7,7 +7,6 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kHighestSpeechHz = 8000;
-constexpr float kLeastPrior = 1e-3f;
 constexpr float kLeastMass = 1e-2f;  // in frames: a class that was never heard has no direction
 constexpr int kEntriesInJob = 128;
 constexpr int kRounds = 2;
@@ -19,7 +18,6 @@ constexpr float kLeastBias = 0.05f, kBiasExponent = 0.3f;
 constexpr float kUsualShare =
     0.15f;  // of the talkers' mean shape, which has a frame for each channel
 constexpr float kStrangerMass = 2, kStrangerLoading = 0.02f;  // in frames, and against that
-constexpr float kLoading = 3e-4f;  // no shape is quite a single direction
 
 }  // namespace
 
@@ -223,7 +221,7 @@ void Shapes::improve_band(int band, bool first, bool last) {
   if (!last) return;
   keep_oldest(band, draft);
   for (int k = 0; k < classes_; ++k)
-    add_to_diagonal(kLoading, channels_, next.shapes + k * entries_);
+    add_to_diagonal(kLeastSpread, channels_, next.shapes + k * entries_);
 }
 
 void Shapes::keep_oldest(int band, MixtureModel model) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dsp/fft.hpp"
+#include "methods/spatial_model.hpp"
 #include "stream/lineup.hpp"
 #include "stream/live_listener.hpp"
 #include "stream/schedule.hpp"

@@ -8,14 +8,11 @@ namespace {
 
 constexpr float kLowestSpeechHz = 100, kHighestSpeechHz = 7000;
 constexpr float kLeastNoise = 1e-9f, kMostNoise = 1e4f;  // a frame is scaled to unit power
-constexpr float kLeastPrior = 1e-3f;
 constexpr int kPriorRounds = 4, kVarianceRounds = 5;
 constexpr float kLeastBias = 0.02f, kHeldExponent = 0.25f, kTalkExponent = 0.3f;
 constexpr float kHoldSeconds = 0.5f;
 constexpr float kHalvingPrior = 0.004f;  // at which each round halves a talker's variances
 constexpr float kStrangerLead = 0.5f, kStrangerRamp = 0.1f, kLeastStrangerBias = 0.8f;
-constexpr float kNoiseMargin = 2;  // the floor lies below the noise's mean
-constexpr float kMostSwell = 10;   // of the noise under speech; more is a talker who has moved
 constexpr float kEnergySeconds = 10;
 constexpr float kSpeakingShare = 0.1f;  // of a frame
 
@@ -104,7 +101,8 @@ void TurnFilter::filter_frame(const Hearing& input, float talk, bool denoise) {
   const float unit = std::max(power, kLeastFramePower), scale = std::sqrt(unit);
   Eigen::ArrayXf::Map(floats(spectra_.data()), 2 * spectra_.size()) *= 1 / scale;
   bin_powers_ = bin_powers_ * (1 / unit / model_.channels) + kLeastNoise;
-  noise_ = floor_.powers().min(kMostNoise * unit) * (kNoiseMargin / unit / model_.channels) +
+  noise_ = floor_.powers().min(kMostNoise * unit) *
+               (NoiseFloor::kMeanOverFloor / unit / model_.channels) +
            kLeastNoise;
   find_images(talk);
   measure_images(scale);
