@@ -30,7 +30,7 @@ SCENES = {  # and their seconds
     "three talkers, two microphones, 15 dB SNR": (drawn.Setting("pair", 3, snr_db=15), 45),
     "four talkers, a ring, 10 dB SNR": (drawn.Setting("ring", 4, snr_db=10, busy=True), 45),
 }
-FIRST_SEED = 7_003_000  # far from those that the scene model is fitted on
+SEEDS = 7_004_000, 4  # far from those that the scene model is fitted on
 
 
 def with_true_turns(
@@ -62,7 +62,10 @@ score_cpwer = partial(cp_word_error_rate, reference_sort=False, hypothesis_sort=
 
 
 def main() -> None:
-    args = start(__doc__, ("--mixtures", {"type": int, "default": 4, "help": "of each scene"}))
+    args = start(
+        __doc__,
+        ("--seeds", {"type": int, "nargs": 2, "default": SEEDS, "metavar": ("FIRST", "COUNT")}),
+    )
     torch.set_num_threads(1)
     recognise = whisper(MODEL, "en", by_word=False)
     normalise = AutoTokenizer.from_pretrained(MODEL).normalize
@@ -72,7 +75,7 @@ def main() -> None:
     rows = []
     for name, (setting, seconds) in SCENES.items():
         scores = []
-        for seed in range(FIRST_SEED, FIRST_SEED + args.mixtures):
+        for seed in range(args.seeds[0], sum(args.seeds)):
             scene = drawn.draw(setting, seconds, seed, speech)
             reference, *found = transcripts(scene, recognise, normalise)
             scores.append([score_cpwer(reference, words) for words in found])
