@@ -24,9 +24,8 @@ constexpr float kDoubts[] = {0.1f, 1e-2f, 1e-3f};  // the error that is expected
 // Signals in partitions as long as a path, for products with one by way of the FFT.
 class Partitions {
  public:
-  Partitions(const Recording& recording, int sample_rate)
+  explicit Partitions(int sample_rate)
       : length_(fft_length(kPathSeconds * sample_rate)),
-        samples_(recording.samples()),
         fft_(2 * length_),
         scratch_(fft_.make_scratch()),
         flat_(Eigen::ArrayXf::Ones(2 * length_)) {}
@@ -41,14 +40,15 @@ class Partitions {
   Eigen::ArrayXXcf analyse_in_pairs(const Eigen::Ref<const Eigen::ArrayXf>& signal) {
     return analyse(signal, 2 * length_);
   }
-  Eigen::ArrayXf convolve(const Eigen::ArrayXXcf& partitions, const Eigen::ArrayXf& taps) {
+  Eigen::ArrayXf convolve(const Eigen::ArrayXXcf& partitions, const Eigen::ArrayXf& taps,
+                          Eigen::Index samples) {
     const Eigen::ArrayXcf response = analyse(taps);
     Eigen::ArrayXf sum = Eigen::ArrayXf::Zero((partitions.cols() + 1) * length_);
     for (Eigen::Index b = 0; b < partitions.cols(); ++b) {
       const Eigen::ArrayXcf product = partitions.col(b) * response;
       fft_.add_inverse(product.data(), flat_.data(), &sum[b * length_], scratch_);
     }
-    return sum.head(samples_);
+    return sum.head(samples);
   }
   // The start of its inverse transform.
   Eigen::ArrayXf taps_of(const Eigen::ArrayXcf& spectrum) {
@@ -70,7 +70,6 @@ class Partitions {
   }
 
   int length_;
-  std::int64_t samples_;
   Fft fft_;
   Fft::Scratch scratch_;
   Eigen::ArrayXf flat_;
@@ -131,7 +130,7 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
         return path.feed == feed && path.channel == c;
       });
       if (known || !telling[feed] || is_array(recording, feed, c)) continue;
-      if (!partitions) partitions.emplace(recording, sample_rate_);
+      if (!partitions) partitions.emplace(sample_rate_);
       // The first few seconds in which the feed sounds are enough.
       constexpr int kPartitionsLookedAt = 12;
       Eigen::ArrayXcf sum = Eigen::ArrayXcf::Zero(partitions->length() + 1);
@@ -166,7 +165,7 @@ void Feeds::find_paths(const Recording& recording, const std::vector<bool>& tell
 
 // Weighted least squares by conjugate gradients. Earlier stretches hold the taps where they were.
 void Feeds::improve(const Recording& recording, Path& path) const {
-  Partitions partitions(recording, sample_rate_);
+  Partitions partitions(sample_rate_);
   const auto unit =
       static_cast<float>(recording.levels[path.channel] / recording.levels[path.feed]);
   const Eigen::ArrayXf feed = differences(row_of(recording, path.feed)), before = path.taps / unit,
@@ -177,7 +176,7 @@ void Feeds::improve(const Recording& recording, Path& path) const {
   };
   Eigen::ArrayXf taps = before, certainty,
                  error = differences(row_of(recording, path.channel)) -
-                         partitions.convolve(feed_partitions, taps);
+                         partitions.convolve(feed_partitions, taps, feed.size());
   const int step_samples = partitions.length() / kStepsInPath;
   const Eigen::ArrayXf feed_powers = lingering(step_powers(feed, step_samples));
   // Steps in which the microphone's own talker is silent show the path best. At first, though, the
@@ -207,7 +206,7 @@ void Feeds::improve(const Recording& recording, Path& path) const {
       const float gain = (slope * scaled).sum();
       if (!(gain > 1e-6f)) break;
       way = scaled + gain / last_gain * way;
-      const Eigen::ArrayXf change = partitions.convolve(feed_partitions, way);
+      const Eigen::ArrayXf change = partitions.convolve(feed_partitions, way, feed.size());
       const float step = (slope * way).sum() /
                          ((weights * change.square()).sum() + (way * filtered(way, earlier)).sum());
       taps += step * way;
@@ -253,15 +252,19 @@ bool Feeds::reach(int channel) const {
                      [&](const Path& path) { return path.channel == channel && path.holds(); });
 }
 
-void Feeds::subtract(Recording& recording) const {
+void Feeds::subtract(Recording& recording, std::int64_t lead) const {
   for (const Path& path : paths_) {
     if (!path.holds()) continue;
     const int feed = path.feed, channel = path.channel;
-    Partitions partitions(recording, sample_rate_);
+    Partitions partitions(sample_rate_);
     const auto unit = static_cast<float>(recording.levels[channel] / recording.levels[feed]);
-    recording.echoes.push_back(
-        {channel,
-         partitions.convolve(partitions.analyse(row_of(recording, feed)), path.taps / unit)});
+    const auto echo_of = [&](const Eigen::Ref<const Eigen::ArrayXf>& part) -> Eigen::ArrayXf {
+      return partitions.convolve(partitions.analyse(part), path.taps / unit, part.size());
+    };
+    const auto sound = row_of(recording, feed);
+    Eigen::ArrayXf echo(sound.size());
+    echo << echo_of(sound.head(lead)), echo_of(sound.tail(sound.size() - lead));
+    recording.echoes.push_back({channel, std::move(echo)});
   }
   for (const auto& [channel, samples] : recording.echoes)
     Eigen::ArrayXf::Map(recording.rows[channel], recording.samples()) -= samples;

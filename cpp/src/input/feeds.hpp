@@ -13,7 +13,8 @@ class Feeds {
   // Finds any new paths in this stretch, and improves those that are known. The two ends of one
   // share sound, however late, so neither stays isolated.
   void learn(Recording& recording);
-  void subtract(Recording& recording) const;
+  // The first `lead` samples are from other times, and do not ring on into the rest.
+  void subtract(Recording& recording, std::int64_t lead = 0) const;
   bool reach(int channel) const;
 
  private:

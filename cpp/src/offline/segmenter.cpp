@@ -166,7 +166,7 @@ std::optional<Segment> Segmenter::next() {
   const Input sound = guided ? guided->sound : backlog_.view(first, last);
   Recording recording =
       condition(sound, sample_rate_, roles_in(start, end), Sharing::kAssumed, workers_);
-  feeds_.subtract(recording);
+  feeds_.subtract(recording, guided ? guided->lead : 0);
   Segment segment{std::make_unique<Separation>(std::move(recording), workers_),
                   start,
                   end,
