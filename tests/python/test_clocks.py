@@ -165,6 +165,14 @@ def test_the_room_tone_measures_a_gap_that_no_talker_spans(at_s, lost_s, seed):
     assert abs(found_at_s - at_s) < 1 and abs(found_s - lost_s) < 1e-3
 
 
+def test_a_gap_that_another_path_hides_does_not_move_the_start():
+    speech = take_turns(babble(2, 60), 4)[0] * (np.arange(60 * RATE) % (3 * RATE) < 2 * RATE)
+    first, second = under_a_fan(speech, 0)
+    joined, [note] = synchronise(first, without(second, (25, 0.05)))
+    np.testing.assert_allclose(gaps_in(note), [(25, 0.05)], rtol=0.05)
+    assert abs(joined.offsets_s[1]) < 0.031  # the path between them is 30 ms long
+
+
 @pytest.mark.parametrize("late_s", [0, 7.003, 25.01])
 def test_a_buzz_that_both_tracks_hear_is_no_room_tone_to_go_by(late_s):
     speech = take_turns(babble(2, 90), 4)[0] * (np.arange(90 * RATE) % (3 * RATE) < 2 * RATE)

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from .inputs import Spectra
-from .phases import HALF_FRAME_S, Phases, best_lag, lag_s
+from .phases import HALF_FRAME_S, Phases, best_lag, lag_s, middle_delay_s
 from .sketches import RATE, Floats, Sketch, Span, find_candidates
 from .timebase import SHORTEST_GAP_S, Clock, Gap
 
@@ -140,10 +140,14 @@ def _cut_by_room(pair: Pair, stretch: Stretch) -> list[Stretch]:
     seconds = min(_COMPARED_S, stretch.seconds / 3)
     first = replace(stretch, last_s=stretch.first_s + seconds)
     last = replace(stretch, first_s=stretch.last_s - seconds)
-    lag = _room_lag_s(*(pair.phases(end.clock, (end.first_s, end.last_s)) for end in (first, last)))
+    earlier, later = (pair.phases(end.clock, (end.first_s, end.last_s)) for end in (first, last))
+    lag = _room_lag_s(earlier, later)
     if lag is None or abs(lag) < SHORTEST_GAP_S:
         return [stretch]
-    return [first, replace(last, clock=last.clock.moved(-lag))]
+    # The clock may be that of either end. It is the one whose talkers lie nearer to it.
+    late_s = lag * (abs(middle_delay_s([later])) < abs(middle_delay_s([earlier])))
+    clock = stretch.clock.moved(late_s)
+    return [replace(first, clock=clock), replace(last, clock=clock.moved(-lag))]
 
 
 def _from_the_start(pair: Pair, first: Stretch) -> list[Stretch]:
