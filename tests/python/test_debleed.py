@@ -209,12 +209,24 @@ def test_separate_takes_a_far_end_out_of_the_only_microphone(late_s):
     assert sdr_of_each_db(np.array([host, guest])[..., None], result.sources).min() > 20
 
 
-def test_a_long_call_does_not_start_with_an_echo_from_later():
+def long_call():
+    """The host's microphone without the guest, and the guest in both tracks."""
     host, guest = take_turns(voices(2, 80), 4)[0]
     host[: 2 * RATE], guest[: 30 * RATE] = 0, 0
     hiss = np.random.default_rng(0).normal(0, 0.003 * host.std(), len(host))
-    tracks = np.c_[host + 0.4 * np.pad(guest, (RATE // 4, 0))[: len(guest)] + hiss, guest]
-    assert mbica.debleed(tracks, RATE)[:RATE, 0].std() < 1.2 * hiss.std()
+    echo = 0.4 * np.pad(guest, (RATE // 4, 0))[: len(guest)]
+    return np.c_[host + hiss, 0 * host], np.c_[echo, guest]
+
+
+def test_a_long_call_does_not_start_with_an_echo_from_later():
+    near, far = long_call()
+    assert mbica.debleed(near + far, RATE)[:RATE, 0].std() < 1.2 * near[:RATE, 0].std()
+
+
+def test_the_shadows_of_a_long_call_add_up():
+    parts = long_call()
+    result = mbica.separate(sum(parts), RATE, shadows=parts)
+    assert relative_error(result.shadows.sum(axis=0), result.sources) < 1e-5
 
 
 def test_an_offset_that_comes_with_the_talk_leaves_no_rumble():

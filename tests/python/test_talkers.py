@@ -162,3 +162,16 @@ def test_mono_through_a_lossy_codec_is_one_source(talk, tmp_path):
     with pytest.warns(mbica.ChannelWarning, match="nearly the same"):
         [source] = read_all(mbica.separate_file(path, tmp_path))
     assert relative_error(source[: len(talk.mixture)], talk.mixture[:, 0]) < 0.2
+
+
+def test_a_codec_that_switches_its_balance_makes_no_second_talker(conversation):
+    mono = conversation[0].mixture[:, 0]
+    balance = np.where(np.arange(len(mono)) // 8192 % 3, 1, 0.9)
+    with pytest.warns(mbica.ChannelWarning, match="nearly the same"):
+        [source] = mbica.separate(np.c_[mono, balance * mono], RATE).sources
+    assert relative_error(source, mono) < 0.2
+
+
+def test_microphones_that_all_but_touch_are_not_mono():
+    scene = mix(take_turns(voices(2, 20), 3)[0], room(0.15, (-5, 15), 2, 0.005), snr_db=45)
+    assert len(mbica.separate(scene.mixture, RATE).sources) == 2

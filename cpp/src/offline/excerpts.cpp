@@ -5,7 +5,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr std::int64_t kMostMoments = 32,
+constexpr std::int64_t kMostExcerptMoments = 32,
                        kShortestSoloMoments = 4;  // for each talker: 4 s and 0.5 s
 constexpr float kSure = 0.7f;
 constexpr std::size_t kPauses = 6;
@@ -27,7 +27,7 @@ Excerpts::Excerpts(const Scene& scene, int channels, std::int64_t most_samples)
     : scene_(scene),
       channels_(channels),
       moments_each_(std::clamp<std::int64_t>(most_samples / scene.talkers() / scene.moment_samples,
-                                             kShortestSoloMoments, kMostMoments)),
+                                             kShortestSoloMoments, kMostExcerptMoments)),
       solos_(scene.talkers()),
       composed_(channels) {}
 
@@ -46,6 +46,17 @@ Excerpts::Excerpt Excerpts::cut(const Backlog& backlog, std::int64_t first,
     samples.tail(edge) = offset + (samples.tail(edge) - offset) * fade.tail(edge);
   }
   return excerpt;
+}
+
+Excerpts::Excerpt Excerpts::silence_like(const Backlog& backlog) const {
+  Excerpt gap = cut(backlog, 0, kBlockMoments * scene_.moment_samples);
+  for (int c = 0; c < channels_; ++c) {
+    auto samples = Eigen::ArrayXf::Map(gap.sound.row(c, 0), gap.sound.end());
+    samples.setConstant(samples.mean());
+  }
+  gap.scene.presence.setZero();
+  gap.scene.crowding.setZero();
+  return gap;
 }
 
 GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std::int64_t last,
@@ -73,6 +84,8 @@ GuidedSegment Excerpts::compose(const Backlog& backlog, std::int64_t first, std:
       moments += taken;
     }
   }
+  // Other segments start with a context, which keeps the excerpts out of their frames.
+  if (first == 0 && composed_.end() > 0) append(silence_like(backlog));
   const std::int64_t lead = composed_.end();
   composed_.append(backlog, first, last);
   scene.append(own);

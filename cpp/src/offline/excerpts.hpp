@@ -37,6 +37,7 @@ class Excerpts {
 
   std::vector<Span> find_solos(int talker, std::int64_t first, std::int64_t last) const;
   Excerpt cut(const Backlog& backlog, std::int64_t first, std::int64_t last) const;
+  Excerpt silence_like(const Backlog& backlog) const;  // at its first offsets
   void remember_pauses(const Backlog& backlog, std::int64_t first, std::int64_t last);
 
   const Scene& scene_;

@@ -12,7 +12,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kFadeSeconds = 0.125;
+constexpr double kCrossFadeSeconds = 0.125;
 
 std::vector<Role> chosen_roles(int channels, const Options& options) {
   std::vector<Role> roles(channels, options.channels.empty() ? Role::kMicrophone : Role::kUnchosen);
@@ -131,7 +131,10 @@ void Session::conclude() {
                 static_cast<std::int64_t>(shadow.samples()) == findings_.samples,
             Cause::kFormat, "each of the {shadows} must have the shape of the mixture");
   }
-  if (options_.method == Method::kAuto) survey_->find_talkers(findings_);
+  if (options_.method == Method::kAuto) {
+    if (!options_.n_sources && !has_numbers(options_) && survey_->is_mono()) options_.n_sources = 1;
+    survey_->find_talkers(findings_);
+  }
   for (const Outage& outage : findings_.outages)
     notes_.push_back(note_on(outage, findings_, sample_rate_));
   segmenter_.emplace(findings_, feeds_, sample_rate_, options_, workers_);
@@ -156,7 +159,7 @@ void Session::add_shadows() {
   for (const Input& shadow : options_.shadows) {
     Recording conditioned =
         condition_like(separation.recording(), shadow.part(first, last - first));
-    feeds_.subtract(conditioned);
+    feeds_.subtract(conditioned, separation.lead());
     separation.add_shadow(std::move(conditioned));
   }
 }
@@ -233,7 +236,7 @@ void Session::write(const Destination& destination) {
   cross_fade(destination);
 
   written_ = segment_->end;
-  const std::int64_t fade = std::min(static_cast<std::int64_t>(kFadeSeconds * sample_rate_),
+  const std::int64_t fade = std::min(static_cast<std::int64_t>(kCrossFadeSeconds * sample_rate_),
                                      findings_.samples - written_);
   if (fade > 0)
     restore_from(segment_->offset + destination.samples,

@@ -13,7 +13,7 @@ namespace {
 constexpr int kRoles = static_cast<int>(Role::kIsolated) + 1;
 // Chance, or a copy that starts late, may make a channel share sound in a batch or two.
 constexpr int kBatchesPerSharing = 10;
-constexpr double kQuietShare = 0.03;  // of the moments, which show the noise
+constexpr double kQuietMomentShare = 0.03;  // of the moments, which show the noise
 
 bool is_heard(Role role) { return role == Role::kMicrophone || role == Role::kIsolated; }
 
@@ -25,7 +25,7 @@ Eigen::ArrayXd find_pause_powers(const Eigen::Ref<const Eigen::ArrayXXf>& powers
     for (const float power : powers.row(c)) {
       if (power > kDigitalSilence) heard.push_back(power);
     }
-    if (!heard.empty()) found[c] = quantile(std::move(heard), kQuietShare);
+    if (!heard.empty()) found[c] = quantile(std::move(heard), kQuietMomentShare);
   }
   return found;
 }
@@ -168,6 +168,11 @@ Findings Survey::conclude() const {
     return listener_->sightings().voicing_at(moment);
   });
   return findings;
+}
+
+bool Survey::is_mono() {
+  listener_->sightings().flush();
+  return so_far_.nearly_mono && listener_->sightings().lack_delays();
 }
 
 void Survey::find_talkers(Findings& findings) {

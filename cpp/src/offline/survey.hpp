@@ -15,6 +15,7 @@ class Survey {
   void add(const Recording& batch, Workers& workers);
   // All but the talkers.
   Findings conclude() const;
+  bool is_mono();  // through a lossy codec
   // For those roles.
   void find_talkers(Findings& findings);
   // powers: (moments x sources), as they were separated.

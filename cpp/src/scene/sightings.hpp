@@ -31,6 +31,8 @@ class Sightings {
   int channels() const { return channels_; }
   int count() const { return static_cast<int>(sightings_.size()); }
   CueSheet cues() const;
+  // Do two channels differ in level alone? Microphones never do, but a codec's copies may.
+  bool lack_delays() const;
   bool show_a_third_talker() const { return third_talker_.is_heard(); }
 
   // How many talkers there seemed to be before any sightings were joined, or zero.
