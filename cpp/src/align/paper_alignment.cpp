@@ -5,7 +5,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kMostRounds = 20;  // all bins move at once, which can cycle for ever
+constexpr int kMostAligningRounds = 20;  // all bins move at once, which can cycle for ever
 constexpr int kBinsPerJob = 256;
 constexpr int kAdjacentBins = 3;
 
@@ -20,7 +20,7 @@ void cluster_coarsely(const Kernels& kernels, const Profiles& ratios, std::vecto
   Profiles centroids(kernels, 1, n, ratios.capacity());
   Eigen::ArrayXXf sums = Eigen::ArrayXXf::Zero(ratios.capacity(), n);
   std::vector<Order> before;
-  for (int round = 0; round < kMostRounds && orders != before; ++round) {
+  for (int round = 0; round < kMostAligningRounds && orders != before; ++round) {
     workers.run({n, [&](int source, int) {
                    auto sum = sums.col(source);
                    for (int k = 0; k < bins; ++k) {
@@ -55,7 +55,7 @@ void correct_locally(const Profiles& ratios, std::vector<Order>& orders, Workers
 
   // Only a bin whose neighbours have just moved can want to move.
   std::vector<char> unsettled(bins, true);
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 0; round < kMostAligningRounds; ++round) {
     workers.checkpoint(0);
     const std::vector<Order> before = orders;
     for (int k = 0; k < bins; ++k) {

@@ -12,7 +12,7 @@ namespace {
 constexpr double kBlockSeconds = 0.032;
 constexpr double kPredictorSeconds = 0.008;  // about a pitch period
 constexpr int kHighestOrder = 192;
-constexpr int kRounds = 3;
+constexpr int kMendingRounds = 3;
 constexpr int kMostMissing = 400;  // in a block; past this, guesses are slow and poor
 // Relative to the diagonals, which pure tones would leave singular.
 constexpr double kPredictorLoading = 1e-8, kSolverLoading = 1e-10;
@@ -42,7 +42,7 @@ Eigen::VectorXd fit_predictor(const Eigen::VectorXd& windowed, int order) {
 void interpolate(Eigen::VectorXd& block, const std::vector<int>& missing,
                  const Eigen::VectorXd& window, int order) {
   const int count = static_cast<int>(missing.size());
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kMendingRounds; ++round) {
     const Eigen::VectorXd b =
         autocorrelation(fit_predictor(block.cwiseProduct(window), order), order + 1);
     Eigen::MatrixXd normal = Eigen::MatrixXd::Zero(count, count);

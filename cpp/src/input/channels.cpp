@@ -3,6 +3,8 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 
+#include "base/quantile.hpp"
+
 namespace mbica::detail {
 namespace {
 
@@ -23,12 +25,10 @@ Eigen::MatrixXd correlations_of(const Eigen::MatrixXd& covariance) {
   return scale.asDiagonal() * covariance * scale.asDiagonal();
 }
 
-bool is_lively(Eigen::VectorXd envelope) {
-  const auto quiet = envelope.begin() + envelope.size() / 10,
-             loud = envelope.begin() + envelope.size() * 49 / 50;
-  std::nth_element(envelope.begin(), loud, envelope.end());
-  std::nth_element(envelope.begin(), quiet, loud);
-  return *loud > kLivelyRange * *quiet || *loud == 0;
+bool is_lively(const Eigen::VectorXd& envelope) {
+  const std::vector<double> levels(envelope.begin(), envelope.end());
+  const double quiet = quantile(levels, 0.1), loud = quantile(levels, 0.98);
+  return loud > kLivelyRange * quiet || loud == 0;
 }
 
 // Marks the dead, the noise and the isolated.
@@ -57,7 +57,7 @@ void judge_by_sharing(const ChannelEvidence& evidence, std::vector<Role>& roles)
 // A mix is the sum of two or more channels that have little in common, as hosts' tracks do. The
 // microphones of an array have much.
 void find_mixes(const Eigen::MatrixXd& covariance, std::vector<Role>& roles) {
-  constexpr double kMostUnexplained = 0.02, kLeastShare = 1e-4;
+  constexpr double kMostUnexplained = 0.02, kLeastPartShare = 1e-4;
   std::vector<int> channels = with_role(roles, Role::kMicrophone), tracks;
   const Eigen::MatrixXd correlations = correlations_of(covariance);
   const Eigen::VectorXd in_common = correlations.cwiseAbs().rowwise().sum();
@@ -71,7 +71,7 @@ void find_mixes(const Eigen::MatrixXd& covariance, std::vector<Role>& roles) {
   for (const int c : channels) {
     const Eigen::VectorXd own = correlations(tracks, c), weights = solver.solve(own);
     const double unexplained = 1 - weights.dot(own),
-                 least = std::sqrt(std::max(kLeastShare, 3 * unexplained));
+                 least = std::sqrt(std::max(kLeastPartShare, 3 * unexplained));
     if (solver.info() == Eigen::Success && unexplained < kMostUnexplained &&
         (weights.array() > least).count() >= 2 && (weights.array() > -least).all())
       roles[c] = Role::kMix;

@@ -6,24 +6,27 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kFrameSeconds = 0.256;  // longer than the delays between microphones
-constexpr double kLowestHz = 150, kHighestHz = 1900;
+constexpr double kCoherenceFrameSeconds = 0.256;  // longer than the delays between microphones
+constexpr double kCoherentFromHz = 150, kCoherentToHz = 1900;
 constexpr std::size_t kLeastFrames = 8, kMostFrames = 128;
 // Over hundreds of bins, chance strays by about a twentieth.
 constexpr float kMostByChance = 1.35f;
 constexpr float kSilentMagnitude = 1e-12f;  // signals arrive at a range of one
 
-constexpr int kFirstBin = static_cast<int>(kLowestHz * kFrameSeconds),
-              kBins = static_cast<int>(kHighestHz * kFrameSeconds) - kFirstBin;
+constexpr int kFirstCoherentBin = static_cast<int>(kCoherentFromHz * kCoherenceFrameSeconds),
+              kCoherentBins =
+                  static_cast<int>(kCoherentToHz * kCoherenceFrameSeconds) - kFirstCoherentBin;
 
 // By signal: (bins x frames), of unit size.
 std::vector<Eigen::ArrayXXcf> phases_at(const Starts& starts, const Signals& signals,
                                         std::int64_t samples, int length, Workers& workers) {
-  std::vector<Eigen::ArrayXXcf> phases(signals.size(), Eigen::ArrayXXcf(kBins, starts.size()));
+  std::vector<Eigen::ArrayXXcf> phases(signals.size(),
+                                       Eigen::ArrayXXcf(kCoherentBins, starts.size()));
   Stft(signals, samples, Window::kSine, length, length, workers)
       .visit(starts, [&](int t, Frame frame, int) {
         for (std::size_t c = 0; c < signals.size(); ++c) {
-          const auto spectrum = Eigen::ArrayXcf::Map(frame[static_cast<int>(c)] + kFirstBin, kBins);
+          const auto spectrum =
+              Eigen::ArrayXcf::Map(frame[static_cast<int>(c)] + kFirstCoherentBin, kCoherentBins);
           phases[c].col(t) = spectrum * (spectrum.abs2().sqrt() + kSilentMagnitude).inverse();
         }
       });
@@ -35,8 +38,8 @@ float lock_of(const Eigen::ArrayXXcf& turns, int length) {
   const Fft fft(length);
   Fft::Scratch scratch = fft.make_scratch();
   Eigen::ArrayXcf mean = Eigen::ArrayXcf::Zero(fft.bins());
-  mean.segment(kFirstBin, kBins) = turns.rowwise().mean();
-  const Eigen::ArrayXf scales = Eigen::ArrayXf::Constant(length, 0.5f * length / kBins);
+  mean.segment(kFirstCoherentBin, kCoherentBins) = turns.rowwise().mean();
+  const Eigen::ArrayXf scales = Eigen::ArrayXf::Constant(length, 0.5f * length / kCoherentBins);
   Eigen::ArrayXf by_delay = Eigen::ArrayXf::Zero(length);
   fft.add_inverse(mean.data(), scales.data(), by_delay.data(), scratch);
   return by_delay.abs().maxCoeff();
@@ -45,7 +48,7 @@ float lock_of(const Eigen::ArrayXXcf& turns, int length) {
 }  // namespace
 
 float lock_in_pauses(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers) {
-  const int length = fft_length(kFrameSeconds * sample_rate);
+  const int length = fft_length(kCoherenceFrameSeconds * sample_rate);
   std::vector<std::pair<float, std::int64_t>> frames;
   for (const std::int64_t start : sounding_frames(gate, length, length)) {
     if (start >= 0 && start + length <= gate.samples())
@@ -66,13 +69,14 @@ float lock_in_pauses(const Signals& pair, const Gate& gate, int sample_rate, Wor
 bool spectrum_changes(const float* signal, const Gate& gate, int sample_rate, Workers& workers) {
   // In nepers. Steady noise strays by 0.49, a street or a kitchen by up to 0.6, music by more.
   constexpr float kLeastStray = 0.63f;
-  const int length = fft_length(kFrameSeconds * sample_rate);
+  const int length = fft_length(kCoherenceFrameSeconds * sample_rate);
   const Starts starts = at_most(sounding_frames(gate, length, length), kMostFrames);
-  Eigen::ArrayXXf levels(kBins, starts.size());
+  Eigen::ArrayXXf levels(kCoherentBins, starts.size());
   Stft({signal}, gate.samples(), Window::kSine, length, length, workers)
       .visit(starts, [&](int t, Frame frame, int) {
         levels.col(t) =
-            (Eigen::ArrayXcf::Map(frame[0] + kFirstBin, kBins).abs2().sqrt() + kSilentMagnitude)
+            (Eigen::ArrayXcf::Map(frame[0] + kFirstCoherentBin, kCoherentBins).abs2().sqrt() +
+             kSilentMagnitude)
                 .log();
       });
   const Eigen::ArrayXf usual = levels.rowwise().mean();
@@ -83,7 +87,7 @@ std::vector<bool> find_sharing(const Signals& signals, const std::vector<int>& d
                                const std::function<bool(int, int)>& is_same_feed, const Gate& gate,
                                int sample_rate, Workers& workers) {
   std::vector<bool> shares(signals.size(), true);
-  const int length = fft_length(kFrameSeconds * sample_rate);
+  const int length = fft_length(kCoherenceFrameSeconds * sample_rate);
   const Starts starts =
       doubtful.empty() ? Starts{} : at_most(sounding_frames(gate, length, length), kMostFrames);
   if (starts.size() < kLeastFrames) return shares;

@@ -15,7 +15,7 @@ constexpr float kMostInStep = 0.9f;  // of two envelopes, as a correlation; an a
 constexpr float kLeastPeak = 12;     // against what chance gives a correlation
 constexpr float kOverSooner = 3;
 constexpr float kMostLeft = 0.1f;  // of the power, where a path is cancelled
-constexpr int kStepsInPath = 10, kRounds = 12;
+constexpr int kStepsInPath = 10, kPathRounds = 12;
 constexpr int kFirstStretches = 2, kStretchesApart = 8;
 constexpr double kLouder = 2;
 constexpr int kFairTrialSteps = 200;               // 13 s of a loud feed
@@ -195,7 +195,7 @@ void Feeds::improve(const Recording& recording, Path& path) const {
     const Eigen::ArrayXf scales =
         (smoothed(certainty) + 1e-3f * certainty.mean() + 1e-20f).inverse();
     Eigen::ArrayXf way = Eigen::ArrayXf::Zero(taps.size());
-    for (float round = 0, last_gain = 1; round < kRounds; ++round) {
+    for (float round = 0, last_gain = 1; round < kPathRounds; ++round) {
       const Eigen::ArrayXf slope =
           partitions.taps_of(
               (partitions.analyse_in_pairs(weights * error) * feed_partitions.conjugate())

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/buffer.hpp"
+#include "base/quantile.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -20,9 +21,8 @@ Gate::Gate(const Eigen::VectorXd& ranges, std::int64_t samples) : samples_(sampl
     if (sounding_.back()) heard.push_back(range);
   }
   if (heard.empty()) heard.push_back(0);
-  const auto loud = heard.begin() + heard.size() * 9 / 10;
-  std::nth_element(heard.begin(), loud, heard.end());
-  for (const double range : ranges) banging_.push_back(range > kBangSlice * *loud);
+  const double loud = quantile(std::move(heard), 0.9);
+  for (const double range : ranges) banging_.push_back(range > kBangSlice * loud);
 }
 
 std::int64_t Gate::sounding_samples() const {

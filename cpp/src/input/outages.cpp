@@ -12,7 +12,7 @@ constexpr float kFaintShare = 1e-4f;  // enough where a recorder has not started
 // Of the loudest channel.
 constexpr float kLeadingShare = 0.25f, kBleedShare = 0.1f, kSharedShare = 1e-3f;
 constexpr int kLeastBlocksAtEnds = 2;
-constexpr int kLeastBlocks = 8;  // loud ones: 3 s
+constexpr int kLeastDeadBlocks = 8;  // loud ones: 3 s
 
 bool is_dead(const Eigen::ArrayXf& relative_powers, int channel) {
   return relative_powers[channel] <= kDeadShare * relative_powers.maxCoeff();
@@ -48,7 +48,7 @@ bool is_silent_by_nature(const Eigen::ArrayXXf& relative, const Eigen::ArrayXf& 
 std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const Eigen::ArrayXd& levels,
                                  const std::vector<int>& channels) {
   const auto blocks = powers.cols();
-  if (blocks < kLeastBlocks) return {};
+  if (blocks < kLeastDeadBlocks) return {};
   Eigen::ArrayXXf relative = powers(channels, Eigen::seqN(0, blocks));
   Eigen::ArrayXf units = (levels(channels) / levels.maxCoeff()).square().cast<float>();
   for (int m = 0; m < relative.rows(); ++m) {
@@ -68,7 +68,7 @@ std::vector<Outage> find_outages(const Eigen::ArrayXXf& powers, const Eigen::Arr
         // It may have died, or come back, in the middle of a block.
         // A recorder that starts late or stops early needs less proof.
         const bool at_an_end = last_alive < 0 || b == blocks;
-        if (at_an_end ? empty_blocks >= kLeastBlocksAtEnds : dead_blocks >= kLeastBlocks)
+        if (at_an_end ? empty_blocks >= kLeastBlocksAtEnds : dead_blocks >= kLeastDeadBlocks)
           outages.push_back({channels[m], std::max<std::int64_t>(0, last_alive), b + 1});
         last_alive = b;
         dead_blocks = empty_blocks = 0;

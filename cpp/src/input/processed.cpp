@@ -11,7 +11,7 @@ namespace {
 constexpr double kStepSeconds = 0.128;
 constexpr int kLeastSteps = 24;
 // Of the steps. A microphone that fails strays in the rest only.
-constexpr double kLowerShare = 0.3;
+constexpr double kNearerShare = 0.3;
 constexpr float kLeastStrayDb = 0.5f, kOverUsualStray = 2.5f;
 constexpr float kLeastLock = 0.25f;  // scattered microphones stay under 0.2
 
@@ -51,7 +51,7 @@ std::vector<int> find_processed(const Recording& recording, const Eigen::MatrixX
     std::vector<std::pair<float, int>> others;
     for (int v = 0; v < count; ++v) {
       const Eigen::ArrayXf apart_db = (rises.col(u) - rises.col(v)).abs();
-      others.emplace_back(quantile({apart_db.begin(), apart_db.end()}, kLowerShare), channels[v]);
+      others.emplace_back(quantile({apart_db.begin(), apart_db.end()}, kNearerShare), channels[v]);
     }
     std::sort(others.begin(), others.end());
     strays_db.push_back(others[count / 2].first);

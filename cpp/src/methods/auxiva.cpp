@@ -8,8 +8,8 @@ namespace mbica::detail {
 namespace {
 
 // A silent frame must not weigh infinitely.
-constexpr float kQuietestFrame = 1e-10f;  // of the mean power
-constexpr float kSilentPower = 1e-30f;    // where all frames are silent
+constexpr float kQuietestFrame = 1e-10f;   // of the mean power
+constexpr float kAllSilentPower = 1e-30f;  // where all frames are silent
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void Auxiva::iterate() {
   const int sources = shape().sources, frames = shape().frames;
   auto weights = Eigen::ArrayXXf::Map(totals_.data(), frames, sources);  // the powers, so far
   for (auto own : weights.colwise()) {
-    own = own.max(kQuietestFrame * own.mean() + kSilentPower);
+    own = own.max(kQuietestFrame * own.mean() + kAllSilentPower);
     if (gaussian_) {
       own = static_cast<float>(shape().bins) / own;
     } else {

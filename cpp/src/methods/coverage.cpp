@@ -8,8 +8,8 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kHighestHz = 8000;
-constexpr float kSilentPower = 1e-12f;  // signals arrive at unit power
+constexpr double kCoveredToHz = 8000;
+constexpr float kSilentBandPower = 1e-12f;  // signals arrive at unit power
 
 // The covered channel at or before this one.
 int nearest(const std::vector<int>& covered, int channel) {
@@ -25,7 +25,7 @@ Coverage::Coverage(const Settings& settings)
       all_channels_(static_cast<int>(settings.channels.size())),
       all_bins_(settings.window_length / 2 + 1),
       bins_(std::clamp(
-          1 + static_cast<int>(kHighestHz * settings.window_length / settings.sample_rate),
+          1 + static_cast<int>(kCoveredToHz * settings.window_length / settings.sample_rate),
           kMinWindowLength / 2, all_bins_)),
       recorded_(settings.channels),
       covered_(spatial_channels(count_up(all_channels_))) {}
@@ -53,7 +53,7 @@ Coverage::Shares Coverage::measure(Frame covered, Frame parts) const {
       powers.col(k) = sum(block(parts[k * channels()]).abs2());
       rest -= block(parts[k * channels()]);
     }
-    powers.colwise() /= (powers.rowwise().sum() + sum(rest.abs2()) + kSilentPower).eval();
+    powers.colwise() /= (powers.rowwise().sum() + sum(rest.abs2()) + kSilentBandPower).eval();
     return powers;
   };
   Shares found;

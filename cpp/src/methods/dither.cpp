@@ -6,8 +6,8 @@
 namespace mbica::detail {
 
 void dither_silent_channels(BandedFrames& frames) {
-  constexpr float kSilentShare = 1e-4f;  // of the noisiest channel's floor
-  constexpr int kLookedAt = 4;           // bands, from an eighth of the spectrum on
+  constexpr float kGatedShare = 1e-4f;  // of the noisiest channel's floor
+  constexpr int kLookedAt = 4;          // bands, from an eighth of the spectrum on
   const int channels = frames.channels(), count = frames.frames(), quiet = ceil_div(count, 10),
             first = frames.bands() / 8;
   Eigen::ArrayXf floors(channels), powers(count);
@@ -22,7 +22,7 @@ void dither_silent_channels(BandedFrames& frames) {
         [&](int a, int b) { return std::pair(powers[a], a) < std::pair(powers[b], b); });
     floors[m] = powers[quietest[m][quiet - 1]];
   }
-  const auto silent = (floors < kSilentShare * floors.maxCoeff()).eval();
+  const auto silent = (floors < kGatedShare * floors.maxCoeff()).eval();
   if (!silent.any()) return;
 
   int model;

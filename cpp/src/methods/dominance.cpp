@@ -4,6 +4,9 @@
 #include <algorithm>
 
 #include "base/assignment.hpp"
+#include "base/floors.hpp"
+#include "base/quantile.hpp"
+#include "kernels/kernels.hpp"
 
 namespace mbica::detail {
 namespace {
@@ -11,15 +14,13 @@ namespace {
 // Talkers lie near 0.4, noise near 0.03, and echoes in a hall at 0.13 to 0.25.
 constexpr float kLeastInCrowd = 0.16f, kLeastAlone = 0.36f;
 constexpr float kLeastForSecond = 0.1f;  // a crowd is at least two
-constexpr double kLowestHz = 200, kHighestHz = 5000;
+constexpr double kDominantFromHz = 200, kDominantToHz = 5000;
 constexpr int kBinsLookedAt = 192;
-constexpr double kNoiseShare = 0.15;  // of the frames
 constexpr float kOnsetOverNoise = 3.5f;
 // A weak output must dominate for longer than a click would. Frames overlap four times.
 constexpr float kWeakShare = 0.02f;
 constexpr int kClickFrames = 3;
 constexpr int kOnsetFrames = 2, kEndFrames = 3;
-constexpr float kSilentPower = 1e-20f;  // signals arrive at unit power
 
 // (frames x outputs), summed over the channels of each image.
 void image_powers(const Spectra& spectra, const Matrices& matrices, int bin,
@@ -37,30 +38,23 @@ void image_powers(const Spectra& spectra, const Matrices& matrices, int bin,
   powers = x.lazyProduct(filters).array().abs2();
 }
 
-template <class Powers>
-float noise_in(const Powers& powers, Eigen::ArrayXf& sorted) {
-  sorted = powers;
-  const auto noise = sorted.begin() + static_cast<int>(kNoiseShare * sorted.size());
-  std::nth_element(sorted.begin(), noise, sorted.end());
-  return *noise;
-}
-
 std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& matrices,
                                      int sample_rate) {
   const double bins_per_hz = 2.0 * (spectra.bins - 1) / sample_rate;
-  const int first = static_cast<int>(kLowestHz * bins_per_hz);
-  const int last = std::min(spectra.bins - 1, static_cast<int>(kHighestHz * bins_per_hz));
+  const int first = static_cast<int>(kDominantFromHz * bins_per_hz);
+  const int last = std::min(spectra.bins - 1, static_cast<int>(kDominantToHz * bins_per_hz));
   Eigen::ArrayXXf shares = Eigen::ArrayXXf::Zero(spectra.frames, matrices.sources), powers;
-  Eigen::ArrayXf evidence = Eigen::ArrayXf::Zero(spectra.frames), total, sorted, weight, fresh;
+  Eigen::ArrayXf evidence = Eigen::ArrayXf::Zero(spectra.frames), total, weight, fresh;
   Eigen::ArrayXf energies = Eigen::ArrayXf::Zero(matrices.sources);
   const int later = std::max(0, spectra.frames - kOnsetFrames);
   for (int bin = first; bin <= last; bin += 1 + (last - first) / kBinsLookedAt) {
     image_powers(spectra, matrices, bin, powers);
-    total = powers.rowwise().sum() + kSilentPower;
-    weight = (1 - kOnsetOverNoise * noise_in(total, sorted) / total).max(0.0f);
+    total = powers.rowwise().sum() + kNearZero;
+    weight = (1 - kOnsetOverNoise * quantile({total.begin(), total.end()}, kFloorShare) / total)
+                 .max(0.0f);
     for (int n = 0; n < matrices.sources; ++n) {
       const auto own = powers.col(n);
-      fresh = own - kOnsetOverNoise * noise_in(own, sorted);
+      fresh = own - kOnsetOverNoise * quantile({own.begin(), own.end()}, kFloorShare);
       fresh.tail(later) -= own.head(later);
       energies[n] += fresh.max(0.0f).sum();
       shares.col(n) += (fresh.max(0.0f) / total).square() * weight;
@@ -68,12 +62,12 @@ std::vector<float> measure_dominance(const Spectra& spectra, const Matrices& mat
     evidence += weight;
   }
   // A frame with few bins above the noise proves little.
-  shares.colwise() /= evidence + 0.5f * evidence.mean() + kSilentPower;
+  shares.colwise() /= evidence + 0.5f * evidence.mean() + kNearZero;
   std::vector<float> dominance;
   // At the ends, a frame is cut off, and all that it holds is new.
   const int ends = std::min(kEndFrames, spectra.frames / 8);
   for (int n = 0; n < matrices.sources; ++n) {
-    sorted = shares.col(n).segment(ends, spectra.frames - 2 * ends);
+    Eigen::ArrayXf sorted = shares.col(n).segment(ends, spectra.frames - 2 * ends);
     const bool weak = energies[n] < kWeakShare * energies.maxCoeff();
     const auto nth = sorted.begin() + (weak ? std::min(kClickFrames, spectra.frames / 16) : 0);
     std::nth_element(sorted.begin(), nth, sorted.end(), std::greater());

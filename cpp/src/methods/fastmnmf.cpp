@@ -7,7 +7,7 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kFirstCrossGain = 0.05f;
-constexpr float kLeastGain = 1e-6f;  // against one for a source's own output at the start
+constexpr float kLeastOutputGain = 1e-6f;  // against one for a source's own output at the start
 
 }  // namespace
 
@@ -54,13 +54,14 @@ void Fastmnmf::iterate() {
                             settings_.accelerate, sums, gain_sums);
     for (int i = 0; !settings_.shared_gains && i < gains_.length(); ++i) {
       const LaneArray factor = (array_of(gain_sums[2 * i]) / array_of(gain_sums[2 * i + 1])).sqrt();
-      array_of(gains_[tile][i]) = (array_of(gains_[tile][i]) * factor).max(kLeastGain);
+      array_of(gains_[tile][i]) = (array_of(gains_[tile][i]) * factor).max(kLeastOutputGain);
     }
   });
   update_factors(activations_);
   for (int i = 0; settings_.shared_gains && i < gains_.length(); ++i) {
     const float* sums = &totals_[first_gain + 2 * i];
-    const float gain = std::max(kLeastGain, gains_[0][i].lane[0] * std::sqrt(sums[0] / sums[1]));
+    const float gain =
+        std::max(kLeastOutputGain, gains_[0][i].lane[0] * std::sqrt(sums[0] / sums[1]));
     for (int tile = 0; tile < bins_.tiling.tiles(); ++tile)
       array_of(gains_[tile][i]).setConstant(gain);
   }

@@ -11,8 +11,8 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kOverWhileSilent = 10;  // a further margin, where the scene does not hear the host
-constexpr float kQuietShare = 0.04f;    // of the frames, which show the noise
-constexpr float kUsualLeak = 0.01f;     // between tracks, for one that a gate hides
+constexpr float kQuietFrameShare = 0.04f;  // of the frames, which show the noise
+constexpr float kUsualLeak = 0.01f;        // between tracks, for one that a gate hides
 constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
 // (bands x frames)
@@ -28,7 +28,7 @@ Eigen::ArrayXXf band_powers(const BandedFrames& frames, int channel) {
 // By band, the power in the quietest frames.
 Eigen::ArrayXf noise_of(const Eigen::ArrayXXf& powers) {
   return Eigen::ArrayXf::NullaryExpr(powers.rows(), [&](Eigen::Index band) {
-    return quantile({powers.row(band).begin(), powers.row(band).end()}, kQuietShare);
+    return quantile({powers.row(band).begin(), powers.row(band).end()}, kQuietFrameShare);
   });
 }
 

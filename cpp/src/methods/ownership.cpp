@@ -13,7 +13,7 @@ constexpr float kOctaveWeight = 4;  // for a perfect correlation
 constexpr float kStayWeight = 3;
 // Steadiness is 0.79 for noise, and about 0.35 for speech. The steadier an output, the likelier it
 // belongs with those that nobody owns.
-constexpr float kEvenSteadiness = 0.5f, kSteadinessWeight = 16;
+constexpr float kEvenSteadiness = 0.5f, kSteadinessOdds = 16;
 constexpr float kLeastMisfit = 0.5f;  // only rounding takes one under 1
 constexpr float kLeastClaim = 1e-30f;
 
@@ -82,7 +82,7 @@ void Ownership::weigh(int tile, Lanes* claims) const {
     for (int j = 0; j < n; ++j) {
       LaneArray log_odds = kOctaveWeight * array_of(correlations[i * n + j]) - log_spread;
       if (i == j) log_odds += kStayWeight - log_peak(tile, j);
-      if (spare) log_odds += kSteadinessWeight * (array_of(steadiness[j]) - kEvenSteadiness);
+      if (spare) log_odds += kSteadinessOdds * (array_of(steadiness[j]) - kEvenSteadiness);
       auto claim = array_of(claims[i * n + j]);
       claim = claim * log_odds.exp() / array_of(misfits[i * n + j]).max(kLeastMisfit) + kLeastClaim;
     }

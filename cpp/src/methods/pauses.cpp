@@ -5,7 +5,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kQuietShare = 0.07f;      // of the frames
+constexpr float kPauseShare = 0.07f;      // of the frames
 constexpr float kMostQuietPower = 2;      // against the geometric mean of the pauses
 constexpr float kSteadyLogRatio = 0.35f;  // of a mean power to its geometric mean
 
@@ -26,7 +26,7 @@ Eigen::ArrayXf find_quiet_frames(const BandedFrames& frames, const Rows<Lanes>& 
     for (int t = 0; t < count; ++t) levels[t] += array_of(powers[band][t]).sqrt().sqrt().sum();
   }
   Eigen::ArrayXf sorted = levels;
-  const auto nth = sorted.begin() + std::max(static_cast<int>(kQuietShare * count),
+  const auto nth = sorted.begin() + std::max(static_cast<int>(kPauseShare * count),
                                              std::min(count / 8, 2 * frames.channels()));
   std::nth_element(sorted.begin(), nth, sorted.end());
   return (levels <= *nth).cast<float>();

@@ -9,13 +9,13 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kFrameSeconds = 0.064;
+constexpr double kFinishFrameSeconds = 0.064;
 constexpr float kBleedMargin = 2;  // a bin's level strays from the mean
 constexpr int kBandBins = 8;
 constexpr int kRumbleBins = 3;  // under 40 Hz, where an offset would pass for a tone
 constexpr int kPhasePlaces = 8191;
-constexpr std::size_t kPauseFrames = 16;  // the quietest; a second
-constexpr float kSilentPower = 1e-12f;    // signals arrive at unit power
+constexpr std::size_t kPauseFrames = 16;     // the quietest; a second
+constexpr float kSilentTrackPower = 1e-12f;  // signals arrive at unit power
 
 // The power in each bin.
 Eigen::ArrayXf measure_pauses(const float* signal, std::int64_t samples, int length,
@@ -36,7 +36,7 @@ Eigen::ArrayXf measure_pauses(const float* signal, std::int64_t samples, int len
       .visit(starts, [&](int t, Frame frame, int) {
         powers.col(t) = Eigen::ArrayXcf::Map(frame[0], powers.rows()).abs2();
       });
-  return powers.rowwise().sum() / std::max<float>(1, count) + kSilentPower;
+  return powers.rowwise().sum() / std::max<float>(1, count) + kSilentTrackPower;
 }
 
 // Of unit size. Each frame takes them from another place on.
@@ -55,10 +55,17 @@ Eigen::ArrayXf powers_of(const std::complex<float>* spectrum, Eigen::Index bins)
   return powers;
 }
 
+// (bins x tracks)
+Eigen::ArrayXXf powers_of(Frame frame, int bins, int tracks) {
+  Eigen::ArrayXXf powers(bins, tracks);
+  for (int i = 0; i < tracks; ++i) powers.col(i) = powers_of(frame[i], bins);
+  return powers;
+}
+
 // Each bin's with those of its two neighbours.
 Eigen::ArrayXXf widened(const Eigen::ArrayXXf& powers) {
   const Eigen::Index inner = powers.rows() - 1;
-  Eigen::ArrayXXf sums = powers + kSilentPower;
+  Eigen::ArrayXXf sums = powers + kSilentTrackPower;
   sums.topRows(inner) += powers.bottomRows(inner);
   sums.bottomRows(inner) += powers.topRows(inner);
   return sums;
@@ -99,7 +106,7 @@ void even_out(const Eigen::ArrayXf& was, const Eigen::ArrayXf& tone,
 
 Eigen::ArrayXXf measure_tones(const Signals& signals, std::int64_t samples, int sample_rate,
                               Workers& workers) {
-  const int length = fft_length(kFrameSeconds * sample_rate);
+  const int length = fft_length(kFinishFrameSeconds * sample_rate);
   Eigen::ArrayXXf tones(length / 2 + 1, signals.size());
   for (int i = 0; i < tones.cols(); ++i)
     tones.col(i) = measure_pauses(signals[i], samples, length, workers);
@@ -109,30 +116,36 @@ Eigen::ArrayXXf measure_tones(const Signals& signals, std::int64_t samples, int 
 void finish_tracks(const Signals& before, const Rows<float>& after, const Eigen::MatrixXf& even,
                    const Eigen::ArrayXXf& tones, int sample_rate, Rows<float>& finished,
                    Workers& workers) {
-  const int length = fft_length(kFrameSeconds * sample_rate), bins = length / 2 + 1,
+  const int length = fft_length(kFinishFrameSeconds * sample_rate), bins = length / 2 + 1,
             tracks = static_cast<int>(before.size());
   Signals signals = before;
   for (int i = 0; i < tracks; ++i) signals.push_back(after[i]);
   const Eigen::ArrayXcf phases = random_phases(bins + kPhasePlaces);
   const int hop = length / 2;
   const Framing framing(Window::kSine, length, hop, after.length());
-  std::vector<Framing::Scratch> scratch(workers.count());
-  for (auto& own : scratch) own = framing.make_scratch();
+  struct Past {
+    Framing::Scratch scratch;
+    std::int64_t index = -1;  // of the frame whose powers these are
+    Eigen::ArrayXXf powers{};
+  };
+  std::vector<Past> pasts(workers.count());
+  for (Past& past : pasts) past = {framing.make_scratch()};
   const auto finish = [&](std::int64_t index, Frame frame, OutputFrame out, int worker) {
-    Eigen::ArrayXXf raw_powers(bins, tracks), earlier_powers(bins, tracks);
-    for (int i = 0; i < tracks; ++i) {
-      raw_powers.col(i) = powers_of(frame[i], bins);
-      framing.analyse(before[i], std::max<std::int64_t>(1, index) * hop - length, out[i],
-                      scratch[worker]);
-      earlier_powers.col(i) = powers_of(out[i], bins);
+    Past& past = pasts[worker];
+    // A worker's frames come in runs, so it has mostly just seen the one before.
+    if (const std::int64_t earlier = std::max<std::int64_t>(0, index - 1); past.index != earlier) {
+      for (int i = 0; i < tracks; ++i)
+        framing.analyse(before[i], (earlier + 1) * hop - length, out[i], past.scratch);
+      past.powers = widened(powers_of({out.first, out.stride}, bins, tracks));
     }
-    const Eigen::ArrayXXf powers = widened(raw_powers),
-                          lingering = powers + kLingering * widened(earlier_powers);
+    const Eigen::ArrayXXf raw_powers = powers_of(frame, bins, tracks), powers = widened(raw_powers),
+                          lingering = powers + kLingering * past.powers;
+    past.index = index;
+    past.powers = powers;
     for (int i = 0; i < tracks; ++i) {
-      const Eigen::ArrayXf
-          most_bleed =
-              kBleedMargin * (lingering.matrix() * even.row(i).transpose()).array() + kSilentPower,
-          taken = (1 + (powers.col(i) / most_bleed).min(1e4f).square().square()).inverse();
+      const Eigen::ArrayXf bleed = lingering.matrix() * even.row(i).transpose();
+      const auto over_bleed = powers.col(i) / (kBleedMargin * bleed + kSilentTrackPower);
+      const Eigen::ArrayXf taken = (1 + over_bleed.min(1e4f).square().square()).inverse();
       std::copy_n(frame[i], bins, out[i]);
       for (int k = 0; k < bins - bins % kBandBins; ++k)
         out[i][k] += taken[k] * (frame[tracks + i][k] - frame[i][k]);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/floors.hpp"
 #include "dsp/lanes.hpp"
 
 namespace mbica::detail {
@@ -12,12 +13,9 @@ constexpr int kLearningFrames = 96;
 // The linear stage was fitted to these very frames, so they show less leakage than there is.
 constexpr float kLeakageMargin = 8;
 constexpr float kResidualMargin = 4;
-constexpr float kLeastVariance = 1e-15f;  // signals arrive at unit power
-constexpr float kAllNoise = 1e15f;        // far above any power
-// In a whole frame: what an offset or a filter's tail leaves in digital silence. A stream has any
-// level.
-constexpr float kSilentPower = 1e-9f, kLiveSilentPower = 1e-20f;
-constexpr int kOffsetBins = 8;  // that an offset reaches
+constexpr float kLeastPartVariance = 1e-15f;  // signals arrive at unit power
+constexpr float kAllNoise = 1e15f;            // far above any power
+constexpr int kOffsetBins = 8;                // that an offset reaches
 
 // Against 1 for a point's own power.
 constexpr float kNextBinWeight = 0.5f;
@@ -27,7 +25,7 @@ constexpr float kTailShare = 0.6f, kTailDecay = 0.7f;  // of a spill, and for ea
 constexpr float kLeastFirstLeak = 0.01f, kMostFirstLeak = 0.3f;
 
 // Shares of a band's frames, from the quietest.
-constexpr float kLowestShare = 0.02f, kQuietShare = 0.1f, kMiddlingShare = 0.3f;
+constexpr float kLowestShare = 0.02f, kLowShare = 0.1f, kMiddlingShare = 0.3f;
 constexpr float kSteadyRatio = 0.5f;  // of the lowest level to the middling one, in steady noise
 // The quietest frames hold less than the mean noise.
 constexpr float kMeanOverQuiet = 3, kResidualMeanOverQuiet = 2.5f;
@@ -84,12 +82,13 @@ void Wiener::observe(int slot, Frame frame, int worker) {
       array_of(powers(band, part)[slot]) = at(0);
       if (part == sources_) continue;
       array_of(variances_[band][part * slots_ + slot]) =
-          (at(0) + kNextBinWeight * (at(-1) + at(1))) / (1 + 2 * kNextBinWeight) + kLeastVariance;
+          (at(0) + kNextBinWeight * (at(-1) + at(1))) / (1 + 2 * kNextBinWeight) +
+          kLeastPartVariance;
       if (timing_ == Timing::kLive) follow(band, part, slot, (slot + slots_ - 1) % slots_);
     }
   }
-  sounds_[slot] =
-      total > (timing_ == Timing::kLive ? kLiveSilentPower : kSilentPower) * bins_ * bins_;
+  // An offset or a filter's tail leaves a little in digital silence. But a stream has any level.
+  sounds_[slot] = total > (timing_ == Timing::kLive ? kNearZero : kDigitalSilence) * bins_ * bins_;
 }
 
 void Wiener::follow(int band, int source, int slot, int previous) {
@@ -124,13 +123,13 @@ void Wiener::find_noise(int band, int part, int worker) {
     end = nth + 1;
     return *nth;
   };
-  const float middling = level_at(kMiddlingShare), quiet = level_at(kQuietShare),
+  const float middling = level_at(kMiddlingShare), quiet = level_at(kLowShare),
               lowest = level_at(kLowestShare);
   int frames = 0;
   for (int t = 0; t < slots_; ++t) {
     if (sounds_[t] && levels[t] <= quiet) noise += array_of(own[t]), ++frames;
   }
-  const float steadiness = std::min(1.0f, lowest / (kSteadyRatio * middling + kLeastVariance));
+  const float steadiness = std::min(1.0f, lowest / (kSteadyRatio * middling + kLeastPartVariance));
   noise *= (part == sources_ ? kResidualMeanOverQuiet : kMeanOverQuiet) / frames * steadiness;
 }
 
@@ -152,7 +151,7 @@ void Wiener::model_noise(int band, int worker) {
     std::fill_n(noise_[0][part].lane, room_.rumble_bins, kAllNoise);
   if (parts_ == sources_) return;
   // The residual shows when the noise swells.
-  const LaneArray scale = (floors[sources_] + kLeastVariance).inverse();
+  const LaneArray scale = (floors[sources_] + kLeastPartVariance).inverse();
   for (std::ptrdiff_t t = 0; t < slots_; ++t) {
     LaneArray own = array_of(powers(band, sources_)[t]);
     for (int n = 0; n < sources_; ++n) own -= kEchoInResidual * array_of(powers(band, n)[t]);

@@ -10,7 +10,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kSilentPower = 1e-25f;
+constexpr float kSilentLanePower = 1e-25f;
 
 int in_blocks(int order) { return ceil_div(order, kPredictionBlock) * kPredictionBlock; }
 
@@ -64,7 +64,7 @@ class Band {
         power += array_of(errors_[2 * t * channels_ + i]).square();
       array_of(room.powers[t]) = power;
     }
-    loudest_ = LaneArray::Constant(kSilentPower);
+    loudest_ = LaneArray::Constant(kSilentLanePower);
     for (int t = 0; t < frames; ++t) {
       const int first = t - std::min(t, settings_.context),
                 last = t + std::min(frames - 1 - t, settings_.context);

@@ -29,8 +29,11 @@ class Casting {
     ask_the_judge(count);
     if (microphones_.empty()) return;
     if (!count.wanted && count.known == 0 && turns_.empty()) {
-      scene_.presence = (scene_.presence.matrix() * one_for_each_track(levels_.energies)).eval();
-      measure_solos();
+      const Eigen::MatrixXf people = one_for_each_track(levels_.energies);
+      if (people.cols() < people.rows()) {
+        scene_.presence = (scene_.presence.matrix() * people).eval();
+        measure_solos();
+      }
     }
     // A far track hears mostly the room, which the judge takes for a second voice.
     if (is_lone_host(levels_)) scene_.crowding.setZero();

@@ -10,7 +10,7 @@ namespace {
 
 constexpr float kLostShare = 0.03f;
 constexpr float kSureVoicing = 0.8f;
-constexpr int kLeastMoments = 4, kBridgedMoments = 16;  // half a second, and two
+constexpr int kLeastOmittedMoments = 4, kBridgedMoments = 16;  // half a second, and two
 constexpr std::size_t kMostListed = 5;
 
 struct Omission {
@@ -39,9 +39,10 @@ std::vector<Note> find_omissions(const Findings& findings, const std::vector<flo
     found.back().last = t;
     ++found.back().moments;
   }
-  found.erase(std::remove_if(found.begin(), found.end(),
-                             [](const Omission& one) { return one.moments < kLeastMoments; }),
-              found.end());
+  found.erase(
+      std::remove_if(found.begin(), found.end(),
+                     [](const Omission& one) { return one.moments < kLeastOmittedMoments; }),
+      found.end());
   if (found.empty()) return {};
 
   const double moment_s = static_cast<double>(moment_samples(sample_rate)) / sample_rate;

@@ -2,6 +2,7 @@
 
 #include <Eigen/Dense>
 
+#include "base/floors.hpp"
 #include "dsp/stft.hpp"
 #include "input/frames.hpp"
 
@@ -9,12 +10,11 @@ namespace mbica::detail {
 namespace {
 
 // Most of a voice's power lies here, above the hum.
-constexpr int kFirstBin = static_cast<int>(150 * kProbeSeconds);
-constexpr int kEndBin = static_cast<int>(2000 * kProbeSeconds);
+constexpr int kFirstProbedBin = static_cast<int>(150 * kProbeSeconds);
+constexpr int kEndProbedBin = static_cast<int>(2000 * kProbeSeconds);
 constexpr int kProbePairs = 64;
 constexpr double kQuantile = 0.3;
-constexpr double kRelativeFloor = 1e-10;  // of the trace: 100 dB down
-constexpr double kSilentPower = 1e-30;    // signals arrive at unit power
+constexpr double kProbeLoading = 1e-10;  // of the trace: 100 dB down
 
 struct FramePair {
   double power;
@@ -38,16 +38,16 @@ double measure_reverberation(const Recording& recording, int sample_rate, Worker
 
   std::vector<FramePair> pairs;
   Eigen::Matrix2Xcd frames(2, both.size());
-  for (int k = kFirstBin; k < std::min(kEndBin, stft.bins()); ++k) {
+  for (int k = kFirstProbedBin; k < std::min(kEndProbedBin, stft.bins()); ++k) {
     for (int t = 0; t < frames.cols(); ++t)
       frames.col(t) << spectra[t][k], spectra[t][stft.bins() + k];
     // Whitening makes the measure blind to the spacing of the microphones.
     Eigen::Matrix2cd covariance = frames.lazyProduct(frames.adjoint());
-    covariance.diagonal().array() += kRelativeFloor * covariance.trace() + kSilentPower;
+    covariance.diagonal().array() += kProbeLoading * covariance.trace().real() + kNearZero;
     const Eigen::Matrix2cd whitener = Eigen::Matrix2cd(covariance.llt().matrixL()).inverse();
     for (int t = 0; t < frames.cols(); t += 2) {
       const Eigen::Matrix2cd pair = whitener * frames.middleCols<2>(t);
-      const double power = pair.squaredNorm() + kSilentPower;
+      const double power = pair.squaredNorm() + kNearZero;
       pairs.push_back({power, 4 * std::norm(pair.determinant()) / (power * power)});
     }
   }

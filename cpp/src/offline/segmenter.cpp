@@ -14,7 +14,7 @@ constexpr double kLongestSeconds = 72;
 constexpr double kMostValues = 1.1e8;   // a segment takes about this many floats: 440 MB
 constexpr int kValuesBesideImages = 5;  // for each sample and channel
 // Longer segments separate a still scene no better, and follow movements worse.
-constexpr double kUsualSeconds = 24;
+constexpr double kUsualSegmentSeconds = 24;
 constexpr double kExcerptShare = 0.4;  // of the memory
 constexpr int kSegmentsAhead = 2;      // that are searched for somebody who has hardly spoken yet
 constexpr int kContextBlocks = 2;      // to each side, so that no frame near a seam lacks sound
@@ -41,10 +41,10 @@ std::int64_t longest_segment(int sample_rate, int channels, int sources) {
   const double fitting =
       kMostValues / (channels * (std::min(sources, kMaxSources) + kValuesBesideImages));
   const int block = block_samples(sample_rate);
-  constexpr std::int64_t kLeastBlocks = 12;
-  return block *
-         std::max(kLeastBlocks, static_cast<std::int64_t>(
-                                    std::min(fitting, kLongestSeconds * sample_rate) / block));
+  constexpr std::int64_t kLeastSegmentBlocks = 12;
+  return block * std::max(kLeastSegmentBlocks,
+                          static_cast<std::int64_t>(
+                              std::min(fitting, kLongestSeconds * sample_rate) / block));
 }
 
 Segmenter::Segmenter(const Findings& findings, const Feeds& feeds, int sample_rate,
@@ -66,7 +66,8 @@ Segmenter::Segmenter(const Findings& findings, const Feeds& feeds, int sample_ra
   const std::int64_t room = longest_segment(sample_rate, channels, sources);
   const auto for_excerpts = static_cast<std::int64_t>(conversation_ ? kExcerptShare * room : 0);
   const std::int64_t blocks =
-      std::min<double>(kUsualSeconds * sample_rate, (room - for_excerpts) / 1.25) / block_samples_;
+      std::min<double>(kUsualSegmentSeconds * sample_rate, (room - for_excerpts) / 1.25) /
+      block_samples_;
   usual_samples_ = blocks * block_samples_;
   if (conversation_) excerpts_.emplace(findings.scene, channels, for_excerpts);
 }

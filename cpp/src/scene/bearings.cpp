@@ -11,7 +11,7 @@ constexpr int kRanges = 4;
 constexpr int kRangeEdges[] = {0, 1, 3, 6, kGroups};  // at 0.6, 1.6 and 3.1 kHz
 constexpr float kHalfEvidence = 1;        // a band counts half with this much weight in it
 constexpr double kWhiteningFloor = 1e-3;  // against the mean eigenvalue
-constexpr float kTiny = 1e-12f;
+constexpr float kEmptySum = 1e-12f;
 constexpr float kLeastWeight = 0.1f;
 constexpr int kLags = 1024;                    // of 31 microseconds each
 constexpr float kScales[] = {0.5f, 2, 8, 32};  // of nearness, in lags
@@ -115,7 +115,7 @@ Eigen::ArrayXXf Bearings::likeness() {
 void Bearings::coherence(int sighting, int group, int a, int b, Lanes* real_and_imaginary) const {
   const LaneArray scale =
       array_of(weights_[sighting * kGroups + group]) *
-      (entry(sighting, group, a, a) * entry(sighting, group, b, b) + kTiny).rsqrt();
+      (entry(sighting, group, a, a) * entry(sighting, group, b, b) + kEmptySum).rsqrt();
   array_of(real_and_imaginary[0]) = scale * entry(sighting, group, a, b);
   array_of(real_and_imaginary[1]) = scale * entry(sighting, group, b, a);
 }
@@ -242,12 +242,13 @@ void Bearings::finish(CueSheet& cues) {
   write_cosines(kWhole, cues.mutual(kLikenessCue));
   cues.mutual(kLikenessCue + 1) = sum(kWhole) / (sum(kWholeWeights) + kLeastWeight);
   cues.own(kChannelsCue).setConstant(std::log(static_cast<float>(channels_)));
-  for (int cue = kNearnessCues; cue < kLevelCues; ++cue) cues.mutual(cue) /= sum(kPeaks) + kTiny;
+  for (int cue = kNearnessCues; cue < kLevelCues; ++cue)
+    cues.mutual(cue) /= sum(kPeaks) + kEmptySum;
   for (const int cue : {kAtPeakCue, kNearPeakCue}) {
     cues.mutual(cue) = cues.mutual(cue).max(-1.0f);
     cues.mutual(cue + 1) = cues.mutual(cue).transpose();
   }
-  cues.own(kSpanCue) /= cues.own(kHeightCue) + kTiny;
+  cues.own(kSpanCue) /= cues.own(kHeightCue) + kEmptySum;
   cues.own(kHeightCue) /= channels_ * (channels_ - 1) / 2;
   write_levels(cues);
 }

@@ -19,12 +19,12 @@ void CueSheet::describe(const Sighting* sightings, const NeighbourCounts& neighb
 }
 
 void CueSheet::describe_sounds(const Sighting* sightings) {
-  constexpr float kMostMoments = 24, kMostSightings = 64;  // more tell nothing new
+  constexpr float kTellingMoments = 24, kTellingSightings = 64;  // more tell nothing new
   ColumnView voicing = own(2), levels = own(5);
   float weights = 0, weighted_levels = 0;
   for (int s = 0; s < count_; ++s) {
     const Sighting& one = sightings[s];
-    own(0)[s] = std::log(std::min(one.moments, kMostMoments));
+    own(0)[s] = std::log(std::min(one.moments, kTellingMoments));
     own(1)[s] = std::log(one.evidence / one.moments);
     voicing[s] = one.voiced_share();
     levels[s] = one.log_power / one.evidence;
@@ -37,7 +37,7 @@ void CueSheet::describe_sounds(const Sighting* sightings) {
   own(4).setConstant(voicing.maxCoeff());
   levels = (levels - weighted_levels / (weights + 1e-9f)).max(-10.0f).min(10.0f);
   for (int s = 0; s < count_; ++s) levels[s] *= sightings[s].talker == Sighting::kUnknown;
-  own(6).setConstant(std::log(std::min<float>(count_, kMostSightings)));
+  own(6).setConstant(std::log(std::min<float>(count_, kTellingSightings)));
   mutual(0).matrix().setIdentity();
 }
 

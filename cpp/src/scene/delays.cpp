@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/quantile.hpp"
 #include "base/refusals.hpp"
 #include "dsp/framing.hpp"
 #include "mbica/talkers.hpp"
@@ -11,12 +12,12 @@ namespace {
 
 using namespace detail;
 
-constexpr double kFrameSeconds = 0.048, kLowestHz = 200, kHighestHz = 6000;
+constexpr double kDelayFrameSeconds = 0.048, kTimedFromHz = 200, kTimedToHz = 6000;
 constexpr double kLongestDelaySeconds = 0.02;
 constexpr int kSpellFrames = 40;  // half a second, in which a talker stays put
 constexpr std::size_t kMostSpells = 48;
-constexpr double kLeastEnergy = 0.03;  // of a spell, against the loud ones
-constexpr int kLags = 4096;            // in a frame: 12 microseconds each
+constexpr double kLeastSpellEnergy = 0.03;  // of a spell, against the loud ones
+constexpr int kFineLags = 4096;             // in a frame: 12 microseconds each
 constexpr double kSoundMetresPerSecond = 343;
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
@@ -29,7 +30,7 @@ std::vector<std::size_t> choose_spells(Input image, int channel, std::size_t len
   for (const double energy : energies) sum += energy, squares += energy * energy;
   std::vector<std::size_t> loud, chosen;
   for (std::size_t spell = 0; spell < energies.size(); ++spell) {
-    if (energies[spell] * sum > kLeastEnergy * squares) loud.push_back(spell * length);
+    if (energies[spell] * sum > kLeastSpellEnergy * squares) loud.push_back(spell * length);
   }
   const std::size_t count = std::min(loud.size(), kMostSpells);
   for (std::size_t i = 0; i < count; ++i) chosen.push_back(loud[i * loud.size() / count]);
@@ -40,10 +41,10 @@ class Correlator {
  public:
   Correlator(Input image, int sample_rate)
       : image_(image),
-        length_(fft_length(kFrameSeconds * sample_rate)),
+        length_(fft_length(kDelayFrameSeconds * sample_rate)),
         frame_s_(static_cast<double>(length_) / sample_rate),
         framing_(Window::kSine, length_, length_ / 4, spell_samples()),
-        fine_(kLags) {}
+        fine_(kFineLags) {}
 
   int spell_samples() const { return (kSpellFrames + 3) * length_ / 4; }
 
@@ -65,8 +66,8 @@ class Correlator {
   // before any echo has come.
   std::pair<double, double> find_peak(const Eigen::ArrayXXcf& own,
                                       const Eigen::ArrayXXcf& reference) const {
-    const int first = static_cast<int>(kLowestHz * frame_s_),
-              bins = std::min(length_ / 2, static_cast<int>(kHighestHz * frame_s_)) - first;
+    const int first = static_cast<int>(kTimedFromHz * frame_s_),
+              bins = std::min(length_ / 2, static_cast<int>(kTimedToHz * frame_s_)) - first;
     const Eigen::ArrayXXcf cross = (own * reference.conjugate()).middleRows(first, bins);
     const Eigen::ArrayXXf sizes = cross.abs2().sqrt() + 1e-12f;
     constexpr int kLater = kSpellFrames - 2;
@@ -74,19 +75,19 @@ class Correlator {
         (1 - sizes.leftCols(kLater) / sizes.rightCols(kLater)).max(0.0f).square().square();
     Eigen::ArrayXcf spectrum = Eigen::ArrayXcf::Zero(fine_.bins());
     spectrum.segment(first, bins) = ((cross / sizes).rightCols(kLater) * onsets).rowwise().sum();
-    Eigen::ArrayXf correlation = Eigen::ArrayXf::Zero(kLags);
-    const Eigen::ArrayXf flat = Eigen::ArrayXf::Ones(kLags);
+    Eigen::ArrayXf correlation = Eigen::ArrayXf::Zero(kFineLags);
+    const Eigen::ArrayXf flat = Eigen::ArrayXf::Ones(kFineLags);
     Fft::Scratch scratch = fine_.make_scratch();
     fine_.add_inverse(spectrum.data(), flat.data(), correlation.data(), scratch);
 
     // A microphone may be inverted.
-    const auto at = [&](int lag) { return std::abs(correlation[(lag + kLags) % kLags]); };
+    const auto at = [&](int lag) { return std::abs(correlation[(lag + kFineLags) % kFineLags]); };
     const int reach =
-        std::min(kLags / 2 - 2, static_cast<int>(kLongestDelaySeconds / frame_s_ * kLags));
+        std::min(kFineLags / 2 - 2, static_cast<int>(kLongestDelaySeconds / frame_s_ * kFineLags));
     int best = 0;
     for (int lag = -reach; lag <= reach; ++lag) best = at(lag) > at(best) ? lag : best;
     const double bend = 2 * at(best) - at(best - 1) - at(best + 1) + 1e-12;
-    return {(best + (at(best + 1) - at(best - 1)) / (2 * bend)) * frame_s_ / kLags, at(best)};
+    return {(best + (at(best + 1) - at(best - 1)) / (2 * bend)) * frame_s_ / kFineLags, at(best)};
   }
 
  private:
@@ -96,17 +97,6 @@ class Correlator {
   Framing framing_;
   Fft fine_;
 };
-
-// Of (value, weight).
-double weighted_median(std::vector<std::pair<double, double>> values) {
-  std::sort(values.begin(), values.end());
-  double left = 0;
-  for (const auto& value : values) left += value.second / 2;
-  for (const auto& [value, weight] : values) {
-    if (weight > 0 && (left -= weight) <= 0) return value;
-  }
-  return kUnknown;
-}
 
 }  // namespace
 
@@ -119,13 +109,16 @@ std::vector<double> find_delays_s(Input image, int sample_rate, int reference) {
   for (const std::size_t start : choose_spells(image, reference, correlator.spell_samples())) {
     const Eigen::ArrayXXcf first = correlator.analyse(start, reference);
     for (int c = 0; c < image.channels(); ++c) {
-      peaks[c].push_back(c == reference
-                             ? std::pair(0.0, 1.0)
-                             : correlator.find_peak(correlator.analyse(start, c), first));
+      const auto [delay_s, height] =
+          c == reference ? std::pair(0.0, 1.0)
+                         : correlator.find_peak(correlator.analyse(start, c), first);
+      if (height > 0) peaks[c].emplace_back(delay_s, height);
     }
   }
   std::vector<double> delays_s;
-  for (auto& own : peaks) delays_s.push_back(weighted_median(std::move(own)));
+  for (auto& own : peaks) {
+    delays_s.push_back(own.empty() ? kUnknown : weighted_median(own.begin(), own.end()));
+  }
   return delays_s;
 }
 

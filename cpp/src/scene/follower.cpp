@@ -8,8 +8,8 @@ namespace mbica::detail {
 namespace {
 
 constexpr int kMostSightings = 96, kKeptSightings = 60;
-constexpr float kLeastMoments = 1.5f;  // that make a talker: a "yes"
-constexpr float kMostDoubt = 0.6f;     // that two groups are one; a walker's ends are doubted most
+constexpr float kLeastTalkerMoments = 1.5f;  // that make a talker: a "yes"
+constexpr float kMostDoubt = 0.6f;  // that two groups are one; a walker's ends are doubted most
 constexpr float kLeastShareOfCrowd = 0.2f;  // against the largest group
 constexpr int kShortestClipMoments = 12;    // 1.5 s
 
@@ -103,7 +103,7 @@ Eigen::MatrixXf count_talkers(const Sightings& sightings, const Ruling& verdict,
                         same = (shares.transpose() * votes.matrix() * shares).cwiseMax(0);
   // In a crowd, blends of the talkers make small groups of their own, the more the longer it lasts.
   const bool crowd = is_crowd(verdict, weights);
-  const float least = std::max(kLeastMoments, crowd * kLeastShareOfCrowd * sizes.maxCoeff());
+  const float least = std::max(kLeastTalkerMoments, crowd * kLeastShareOfCrowd * sizes.maxCoeff());
   const std::size_t most = crowd && sightings.first_count > 0
                                ? std::max(sightings.first_count, sightings.channels())
                                : sizes.size();

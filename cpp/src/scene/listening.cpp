@@ -1,11 +1,10 @@
 #include "scene/listening.hpp"
 
+#include "base/floors.hpp"
 #include "dsp/stft.hpp"
 
 namespace mbica::detail {
 namespace {
-
-constexpr float kSilentPower = 1e-9f;  // signals arrive near unit power
 
 // By band of 16 bins: [frame][channel].
 Rows<Lanes> analyse(const Signals& signals, const Eigen::ArrayXf& gains, std::int64_t samples,
@@ -92,8 +91,8 @@ Heard listen(const Signals& signals, const Eigen::ArrayXf& gains, std::int64_t s
   const Rows<Lanes> spectra = analyse(signals, gains, samples, length, frames, bands, workers);
 
   Heard heard{std::vector<Sighting>(moments, {std::vector<Lanes>(kGroups * entries)}), {}};
-  Table powers = Table::Constant(frames, kListenedBins, kSilentPower);
-  ListenedPowers noise_floor = ListenedPowers::Constant(2 * kSilentPower);
+  Table powers = Table::Constant(frames, kListenedBins, kDigitalSilence);
+  ListenedPowers noise_floor = ListenedPowers::Constant(2 * kDigitalSilence);
   Rows<Lanes> band_powers(workers.count(), frames), sums(workers.count(), moments * entries);
   const auto add_band = [&](int band, int worker) {
     Lanes floor;

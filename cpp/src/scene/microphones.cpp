@@ -9,7 +9,7 @@
 namespace mbica::detail {
 namespace {
 
-constexpr double kLeastShare = 1e-4;  // of a source's best; lower levels are errors of separation
+constexpr double kLeastOfBest = 1e-4;  // of a source's best; lower levels are errors of separation
 // Between two microphones. The best of many is ahead by more through chance alone.
 constexpr double kClearerDb = 1.8;
 constexpr double kFarClearerDb = 10, kFarLouder = 4;
@@ -36,7 +36,7 @@ SourceLevels advantages_db(const SourceLevels& energies) {
   int heard = 0;
   for (int n = 0; n < shares.rows(); ++n) {
     const double best = shares.row(n).maxCoeff();
-    if (best > 0) levels_db.row(n) = decibels((shares.row(n) / best).max(kLeastShare)), ++heard;
+    if (best > 0) levels_db.row(n) = decibels((shares.row(n) / best).max(kLeastOfBest)), ++heard;
   }
   return levels_db.rowwise() - levels_db.colwise().sum() / std::max(1, heard);
 }
@@ -93,8 +93,8 @@ SourceLevels without_overlaps(const Eigen::Ref<const Eigen::ArrayXXf>& powers,
           ratios.emplace_back(powers(c, t) / powers(loudest, t), telling[t]);
       }
       if (!ratios.empty())
-        energies(n, c) =
-            std::min(energies(n, c), kOverMedian * weighted_median(std::move(ratios)) * most);
+        energies(n, c) = std::min(
+            energies(n, c), kOverMedian * weighted_median(ratios.begin(), ratios.end()) * most);
     }
   }
   return energies;

@@ -4,11 +4,10 @@
 #include <limits>
 #include <vector>
 
+#include "base/floors.hpp"
 #include "mbica/options.hpp"
 
 namespace mbica::detail {
-
-constexpr float kDigitalSilence = 1e-9f;  // a power, against the channel's level
 
 // (sources x microphones), and never on the heap.
 using SourceLevels =

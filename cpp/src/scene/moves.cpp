@@ -8,11 +8,13 @@ namespace mbica::detail {
 namespace {
 
 constexpr double kWindowSeconds = 0.384;
-constexpr double kLowestHz = 200, kHighestHz = 1990;
-constexpr int kBins = 8 * kLanes;  // spread over that band; their neighbours would say the same
+constexpr double kSampledFromHz = 200, kSampledToHz = 1990;
+constexpr int kSampledBins =
+    8 * kLanes;  // spread over that band; their neighbours would say the same
 constexpr std::size_t kComparedChannels = 4;
-constexpr int kRounds = 5;
-constexpr float kLeastGain = 0.065f;  // of two fits over one, in log-likelihood for each value
+constexpr int kSpanRounds = 5;
+constexpr float kLeastImprovement =
+    0.065f;                           // of two fits over one, in log-likelihood for each value
 constexpr float kPowerFloor = 1e-3f;  // against whitened outputs near one
 
 struct Span {
@@ -23,7 +25,7 @@ struct Span {
 class SpanFits {
  public:
   explicit SpanFits(const Spectra& spectra)
-      : bins_({spectra.frames, kBins, spectra.channels, spectra.channels}, spectra.channels,
+      : bins_({spectra.frames, kSampledBins, spectra.channels, spectra.channels}, spectra.channels,
               select_bins(0, 1), 1),
         products_(bins_.tiling.tiles(), bins_.product_lanes()),
         size_(spectra.channels) {
@@ -40,7 +42,7 @@ class SpanFits {
         return Products{products_[tile] + span.first * size_ * size_, span.count, size_};
       };
       bins_.start_from_identity(tile);
-      for (int round = 0; round < kRounds; ++round)
+      for (int round = 0; round < kSpanRounds; ++round)
         bins_.kernels.laplace_round(columns(fitted), bins_.demixing(tile));
       std::fill(lanes.begin(), lanes.end(), Lanes{});
       bins_.kernels.add_powers(columns(judged), size_, bins_.demixing(tile), lanes.data());
@@ -53,7 +55,7 @@ class SpanFits {
                    .colwise()
                    .sum();
     }
-    return total / (size_ * kBins);
+    return total / (size_ * kSampledBins);
   }
 
  private:
@@ -81,15 +83,16 @@ std::optional<std::int64_t> find_move(Signals signals, std::int64_t samples, int
   if (frames < 2 * span + span / 2 || channels < 2) return {};
   Starts starts;
   for (std::int64_t t = 0; t < frames; ++t) starts.push_back(t * hop);
-  const int first_bin = static_cast<int>(kLowestHz * kWindowSeconds),
-            step = static_cast<int>((kHighestHz - kLowestHz) * kWindowSeconds / kBins);
-  Rows<std::complex<float>> spectra(frames, channels * kBins);
+  const int first_bin = static_cast<int>(kSampledFromHz * kWindowSeconds),
+            step =
+                static_cast<int>((kSampledToHz - kSampledFromHz) * kWindowSeconds / kSampledBins);
+  Rows<std::complex<float>> spectra(frames, channels * kSampledBins);
   Stft(signals, samples, Window::kSine, length, hop, workers)
       .visit(starts, [&](int t, Frame frame, int) {
-        for (int i = 0; i < channels * kBins; ++i)
-          spectra[t][i] = frame[i / kBins][first_bin + i % kBins * step];
+        for (int i = 0; i < channels * kSampledBins; ++i)
+          spectra[t][i] = frame[i / kSampledBins][first_bin + i % kSampledBins * step];
       });
-  SpanFits fits({spectra[0], frames, kBins, channels, spectra.length(), 1, kBins});
+  SpanFits fits({spectra[0], frames, kSampledBins, channels, spectra.length(), 1, kSampledBins});
 
   // Between two spans, the likeliest cut is where the frames stop preferring the earlier one's fit.
   for (int first = 0; first + 2 * span < frames; first += span) {
@@ -108,7 +111,7 @@ std::optional<std::int64_t> find_move(Signals signals, std::int64_t samples, int
     const float gain = (fits.misfit(both, both).sum() - fits.misfit(before, before).sum() -
                         fits.misfit(after, after).sum()) /
                        both.count;
-    if (gain > kLeastGain * (channels - 0.4f)) return starts[after.first] + hop / 2;
+    if (gain > kLeastImprovement * (channels - 0.4f)) return starts[after.first] + hop / 2;
   }
   return {};
 }

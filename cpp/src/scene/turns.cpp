@@ -20,7 +20,7 @@ constexpr double kMarginSeconds = 0.05;
 float usual_energy(const std::vector<float>& energies) {
   std::vector<std::pair<float, float>> weighted;
   for (const float energy : energies) weighted.emplace_back(energy, energy);
-  return weighted_median(std::move(weighted));
+  return weighted_median(weighted.begin(), weighted.end());
 }
 
 }  // namespace

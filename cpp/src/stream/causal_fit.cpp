@@ -5,13 +5,13 @@
 namespace mbica::detail {
 namespace {
 
-constexpr int kRounds = 6;
+constexpr int kGradientRounds = 6;
 // Against one for the mean bin. Quiet bins count for more than their power, because they are heard.
 constexpr float kPowerExponent = 0.7f;
-constexpr float kLeastWeight = 1e-2f;
+constexpr float kLeastBinWeight = 1e-2f;
 constexpr float kLoading = 1e-2f;  // of a bin's trace
-constexpr float kSilentPower = 1e-30f;
-constexpr int kBinsInJob = 96;
+constexpr float kVanishing = 1e-30f;
+constexpr int kFittedBinsInJob = 96;
 
 using SmallMatrix = Eigen::Matrix<std::complex<float>, Eigen::Dynamic, Eigen::Dynamic, 0,
                                   kMaxStreamChannels, kMaxStreamChannels>;
@@ -67,8 +67,8 @@ void CausalFit::weigh(const Matrices& estimate, int bin) {
         matrix(i, j) += std::conj(estimate.mixing(bin, i, n)) * estimate.mixing(bin, j, n);
     }
   }
-  const float power = matrix.trace().real() + kSilentPower;
-  const float weight = std::pow(power / mean_power_, kPowerExponent) + kLeastWeight;
+  const float power = matrix.trace().real() + kVanishing;
+  const float weight = std::pow(power / mean_power_, kPowerExponent) + kLeastBinWeight;
   for (auto& entry : matrix.reshaped()) entry = entry / power * weight;
   for (int i = 0; i < channels_; ++i) matrix(i, i) += kLoading * weight;
   weights_.row(bin) = matrix.reshaped().transpose();
@@ -101,7 +101,7 @@ void CausalFit::turn(int source, bool first) {
   const float progress = (better * of_source(residuals_, source)).sum();
   const float before = std::exchange(progress_[source], progress);
   auto direction = of_source(directions_, source);
-  if (first || before <= kSilentPower) {
+  if (first || before <= kVanishing) {
     direction = better;
   } else {
     direction = better + progress / before * direction;
@@ -112,7 +112,7 @@ void CausalFit::turn(int source, bool first) {
 void CausalFit::advance(int source) {
   const auto direction = of_source(directions_, source), bent = of_source(products_, source);
   const float curvature = (direction * bent).sum(), step = progress_[source] / curvature;
-  if (!(curvature > kSilentPower && std::isfinite(curvature) && std::isfinite(step))) return;
+  if (!(curvature > kVanishing && std::isfinite(curvature) && std::isfinite(step))) return;
   of_source(filters_, source) += step * direction;
   of_source(residuals_, source) -= step * bent;
 }
@@ -122,17 +122,17 @@ void CausalFit::append_steps(const Matrices& estimate, const Eigen::ArrayXXcf& t
   steps.push_back({1, [this, &estimate](int, int) {
                      const auto& all = estimate.mixing_data;
                      mean_power_ =
-                         kSilentPower +
+                         kVanishing +
                          Eigen::VectorXcf::Map(all.data(), all.size()).squaredNorm() / fft_.bins();
                    }});
-  steps.push_back(in_batches(fft_.bins(), kBinsInJob,
+  steps.push_back(in_batches(fft_.bins(), kFittedBinsInJob,
                              [this, &estimate](int bin, int) { weigh(estimate, bin); }));
   append_transform(filters_, steps);
   steps.push_back({sources_ * channels_, [this, &targets](int job, int) {
                      spectra_.col(job) = targets.col(job) * delay_ - spectra_.col(job);
                    }});
   append_product(weights_, residuals_, steps);
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kGradientRounds; ++round) {
     append_transform(residuals_, steps);
     append_product(inverses_, products_, steps);
     steps.push_back({sources_, [this, round](int source, int) { turn(source, round == 0); }});

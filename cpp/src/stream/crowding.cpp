@@ -15,13 +15,13 @@ constexpr float kLeastHeardMoments = 2, kShortestTrial = 12, kFirstTrial = 48, k
 constexpr float kBriefCrowd = 25, kLeastSolos = 4;
 
 // A source leads with so many times the others' power, if it has this share of the usual.
-constexpr float kLead = 4, kFarLead = 15, kAudibleShare = 0.04f;
+constexpr float kLead = 4, kFarLead = 15, kAudibleOfUsual = 0.04f;
 constexpr float kLeadMemorySeconds = 4, kLeastLeadSeconds = 0.3f, kFarLeadSeconds = 0.12f,
                 kBriefLeadSeconds = 0.05f;
 constexpr float kAloneLeadShare = 0.8f;
-constexpr float kLeastVoicing = 0.35f, kLively = 0.9f;
+constexpr float kVoicingOfTalk = 0.35f, kLively = 0.9f;
 
-constexpr float kNoDenormals = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
+constexpr float kFadingFloor = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
 
 }  // namespace
 
@@ -30,7 +30,7 @@ void Crowding::reset() {
   hidden_ = two_lively_ = false;
   now_ = stillness_ = heard_moments_ = crowd_moments_ = usual_power_ = 0;
   lately_ = kAtFirst;
-  voicing_ = kLeastVoicing;
+  voicing_ = kVoicingOfTalk;
   solos_.setZero();
   lead_s_ = far_lead_s_ = ByOutput::Zero(ica_sources_);
 }
@@ -42,10 +42,10 @@ void Crowding::hear_sources(const ByOutput& powers, const ByOutput& liveliness, 
   if (most == 0) return;
   two_lively_ = (liveliness > kLively).count() > 1;
   usual_power_ += hop_s * (most - usual_power_);
-  if (most <= kAudibleShare * usual_power_) return;
-  voicing_ += hop_s * (talk + kNoDenormals - voicing_);
-  lead_s_ = lead_s_ * (1 - talk * hop_s / kLeadMemorySeconds) + kNoDenormals;
-  far_lead_s_ = far_lead_s_ * (1 - hop_s / kLeadMemorySeconds) + kNoDenormals;
+  if (most <= kAudibleOfUsual * usual_power_) return;
+  voicing_ += hop_s * (talk + kFadingFloor - voicing_);
+  lead_s_ = lead_s_ * (1 - talk * hop_s / kLeadMemorySeconds) + kFadingFloor;
+  far_lead_s_ = far_lead_s_ * (1 - hop_s / kLeadMemorySeconds) + kFadingFloor;
   if (liveliness[leader] < kLively) return;
   if (most > kLead * others) lead_s_[leader] += talk * hop_s;
   if (most > kFarLead * others / (ica_sources_ - 1)) far_lead_s_[leader] += hop_s;
@@ -53,7 +53,7 @@ void Crowding::hear_sources(const ByOutput& powers, const ByOutput& liveliness, 
 }
 
 bool Crowding::is_voiceless() const {
-  if (voicing_ >= kLeastVoicing) return false;
+  if (voicing_ >= kVoicingOfTalk) return false;
   if (route_ == Route::kCrowd) return hidden_;
   // The judge takes test signals for talkers, though it cannot tell them apart at once.
   const bool opens_the_stream =
@@ -84,7 +84,7 @@ void Crowding::follow(const Memory& memory, const VerdictView& verdict, const Li
 
 // They are soon forgotten in a crowd, and otherwise last a minute.
 void Crowding::count_solos(const Memory& memory, const VerdictView& verdict, float moments) {
-  solos_ = solos_ * (1 - moments * (now_ / 10 + 0.002f)) + kNoDenormals;
+  solos_ = solos_ * (1 - moments * (now_ / 10 + 0.002f)) + kFadingFloor;
   for (int age = 0; age < kCycleMoments; ++age) {
     const int s = memory.sighting_at(age);
     if (s == kNobody) continue;

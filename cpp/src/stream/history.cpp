@@ -18,7 +18,7 @@ constexpr float kClearShare = 0.6f;  // of a source's best rating
 constexpr float kGateDb = 30, kBangDb = 9;
 constexpr int kLongestBangFrames = 6;  // what stays loud for longer is the new level
 constexpr float kLevelDecayDb = 0.1f, kPausedDecayDb = 0.01f;  // per frame
-constexpr float kSilentRange = 1e-10f;
+constexpr float kEmptyRange = 1e-10f;
 
 }  // namespace
 
@@ -50,7 +50,7 @@ void History::reset() {
 }
 
 bool History::is_worth_keeping(float range) {
-  if (range < kSilentRange) return false;
+  if (range < kEmptyRange) return false;
   const float db = 20 * std::log10(range);
   if (frames_ == 0) level_db_ = db;
   const bool level_is_known = frames_ > kLongestBangFrames;

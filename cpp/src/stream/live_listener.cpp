@@ -7,10 +7,10 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kSilentShare = 1e-11f;  // of a frame's mean power
+constexpr float kEmptyBinShare = 1e-11f;  // of a frame's mean power
 // Steady noise has hardly a bin this far above the floor.
 constexpr float kPeakMargin = 10, kLeastPeaks = 0.03f;
-constexpr float kLeastVoicing = 0.3f;
+constexpr float kSteadyVoicing = 0.3f;
 constexpr float kTalkDecay = 0.8f;       // for each frame
 constexpr float kLeastEvidence = 0.02f;  // with this much, a voice is half sure
 
@@ -53,7 +53,7 @@ ListenedPowers LiveListener::measure(const SampleRing& input) {
                        samples_[0] + frame_ % kMomentFrames * 2 * channels_);
   ListenedPowers powers = ListenedPowers::Zero();
   kernels_.spectrum_powers(listened, channels_, bands_ * kLanes, powers.data());
-  return powers + (kSilentShare * powers.mean() + kLeastPower);
+  return powers + (kEmptyBinShare * powers.mean() + kLeastPower);
 }
 
 void LiveListener::hear_frame(const SampleRing& input) {
@@ -62,7 +62,7 @@ void LiveListener::hear_frame(const SampleRing& input) {
   const float mean = powers.mean();
   if (mean > kLeastFramePower) floor_.follow(powers.data());
   const ListenedPowers floor =
-      (kFloorMargin * floor_.powers().transpose()).max(2 * kSilentShare * mean);
+      (kFloorMargin * floor_.powers().transpose()).max(2 * kEmptyBinShare * mean);
   const ListenedPowers weights = onset_weights(powers, powers_, floor);
   for (int band = 0; band < bands_; ++band) {
     array_of(weights_[band][frame_ % kMomentFrames]) =
@@ -109,7 +109,7 @@ void LiveListener::add_sounds() {
   for (int t = 0, row = kFrames - kCycleFrames; t < kCycleFrames; ++t, ++row)
     add_frame(sounds_, row, evidence_[row], log_powers_[row], moments_[t / kMomentFrames]);
   for (int k = 0, row = kFrames - kCycleFrames; k < kCycleMoments; ++k, row += kMomentFrames) {
-    is_steady_[k] = moments_[k].voiced_share() < kLeastVoicing &&
+    is_steady_[k] = moments_[k].voiced_share() < kSteadyVoicing &&
                     peaks_.segment<kMomentFrames>(row).mean() < kLeastPeaks;
   }
 }

@@ -2,25 +2,15 @@
 
 #include <limits>
 
+#include "base/quantile.hpp"
 #include "scene/loudness.hpp"
 
 namespace mbica::detail {
 namespace {
 
-constexpr float kUnknown = std::numeric_limits<float>::quiet_NaN();
+constexpr float kNoDelay = std::numeric_limits<float>::quiet_NaN();
 constexpr float kLeastCrowded = 0.3f, kSureVoice = 0.7f, kLeastVoicing = 0.3f;
 constexpr float kDenseCrowd = 0.7f;  // no shape can be learnt from it, and none is needed
-
-// Of the values with any weight, of which there must be one.
-float weighted_median(const Eigen::Ref<const Eigen::ArrayXf>& values, const BySighting& weights) {
-  int best = 0;
-  float least = std::numeric_limits<float>::infinity();
-  for (int s = 0; s < weights.size(); ++s) {
-    const float spread = (weights * (values - values[s]).abs()).sum();
-    if (weights[s] > 0 && spread < least) least = spread, best = s;
-  }
-  return values[best];
-}
 
 void keep_hosts_apart(const Memory& memory, int channels, SquareView same) {
   std::array<Loudness, kMostRemembered> levels;
@@ -83,7 +73,7 @@ void LiveScene::reset() {
   schedule_.reset();
   needs_shapes_ = true;
   output_powers_.setZero();
-  delays_s_.setConstant(kUnknown);
+  delays_s_.setConstant(kNoDelay);
 }
 
 void LiveScene::hear_outputs(const ByOutput& powers, int ago) {
@@ -143,16 +133,17 @@ void LiveScene::locate(int output, const VerdictView& verdict) {
     const Memory::Label& label = memory_.label(s);
     weights[s] = (label.output == output) * label.recent * (verdict.clear[s] + 1e-3f);
   }
-  if (!lineup().known[output]) delays_s_.row(output).setConstant(kUnknown);
+  if (!lineup().known[output]) delays_s_.row(output).setConstant(kNoDelay);
   if (weights.sum() < 0.1f) return;
   const int first = input_.meters.first_live_microphone();
   for (int m = 0; m < channels_; ++m) {
     const BySighting clear = weights * bearings_.clearness().col(m).head(count).square();
-    delays_s_(output, m) =
-        m == first ? 0
-        : clear.sum() == 0
-            ? kUnknown
-            : frame_s_ * weighted_median(bearings_.delays().col(m).head(count), clear);
+    std::array<std::pair<float, float>, kMostRemembered> delays;
+    for (int s = 0; s < count; ++s) delays[s] = {bearings_.delays()(s, m), clear[s]};
+    delays_s_(output, m) = m == first ? 0
+                           : clear.sum() == 0
+                               ? kNoDelay
+                               : frame_s_ * weighted_median(delays.begin(), delays.begin() + count);
   }
 }
 

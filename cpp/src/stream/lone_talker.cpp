@@ -6,7 +6,7 @@ namespace mbica::detail {
 namespace {
 
 constexpr float kLoneShare = 0.98f;  // of a bin's power: a second talker 14 dB down leaves less
-constexpr int kBinsInJob = 192;
+constexpr int kLoneBinsInJob = 192;
 
 using Powers = std::array<float, kMaxStreamSources>;
 
@@ -28,9 +28,9 @@ float sum(const Powers& values) { return std::accumulate(values.begin(), values.
 
 void LoneTalker::append_steps(Matrices& estimate, std::vector<Step>& steps) {
   steps.push_back({1, [this](int, int) { *this = {}; }});
-  steps.push_back(in_batches(estimate.bins, kBinsInJob,
+  steps.push_back(in_batches(estimate.bins, kLoneBinsInJob,
                              [this, &estimate](int bin, int) { vote(estimate, bin); }));
-  steps.push_back(in_batches(estimate.bins, kBinsInJob,
+  steps.push_back(in_batches(estimate.bins, kLoneBinsInJob,
                              [this, &estimate](int bin, int) { gather(estimate, bin); }));
 }
 

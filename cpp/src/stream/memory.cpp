@@ -3,9 +3,9 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kMostMoments = 32;     // in a sighting; new ones then push out the old
-constexpr float kRecentDecay = 0.92f;  // for each moment with sound: 1.5 s
-constexpr float kNever = 1e20f;
+constexpr float kMostRememberedMoments = 32;  // in a sighting; new ones then push out the old
+constexpr float kRecentDecay = 0.92f;         // for each moment with sound: 1.5 s
+constexpr float kForbidden = 1e20f;
 constexpr int kBlendedVerdicts = 8;
 // Of joining two from unrelated directions, and two of different outputs.
 constexpr float kPlaceCost = 0.3f, kOutputCost = 0.1f;
@@ -76,7 +76,7 @@ void Memory::make_room(const VerdictView& verdict, const SquareView& likeness) {
   if (count_ <= wanted) return;
   const BySighting weights = (clear_moments(verdict) + 1).sqrt();
   auto costs = costs_.topLeftCorner(count_, count_);
-  costs.setConstant(kNever);
+  costs.setConstant(kForbidden);
   for (int b = 0; b < count_; ++b) {
     for (int a = 0; a < b; ++a) {
       const auto both = [&](const auto& shares) { return shares[a] * shares[b]; };
@@ -86,14 +86,15 @@ void Memory::make_room(const VerdictView& verdict, const SquareView& likeness) {
       const float distance = -std::log(std::min(1.0f, alike + kSlight)) +
                              kPlaceCost * (1 - likeness(a, b)) +
                              kOutputCost * (labels_[a].output != labels_[b].output);
-      costs(a, b) = std::min(kNever / 2, distance * both(weights) / (weights[a] + weights[b]));
+      costs(a, b) = std::min(kForbidden / 2, distance * both(weights) / (weights[a] + weights[b]));
     }
   }
   for (int left = count_; left > wanted; --left) {
     int a, b;
     costs.minCoeff(&a, &b);
     join(a, b);
-    for (const int s : {a, b}) costs.row(s).setConstant(kNever), costs.col(s).setConstant(kNever);
+    for (const int s : {a, b})
+      costs.row(s).setConstant(kForbidden), costs.col(s).setConstant(kForbidden);
   }
   for (int s = count_ - 1; s >= 0; --s) {
     if (sightings_[s].moments == 0) remove(s);
@@ -103,7 +104,8 @@ void Memory::make_room(const VerdictView& verdict, const SquareView& likeness) {
 // Leaves the other with no moments.
 void Memory::join(int kept, int other) {
   if (sightings_[other].moments > sightings_[kept].moments) std::swap(kept, other);
-  const float room = std::max(kMostMoments / 2, kMostMoments - sightings_[other].moments);
+  const float room =
+      std::max(kMostRememberedMoments / 2, kMostRememberedMoments - sightings_[other].moments);
   if (sightings_[kept].moments > room) forget_some(kept, room / sightings_[kept].moments);
   const float share =
       sightings_[other].moments / (sightings_[kept].moments + sightings_[other].moments);

@@ -8,7 +8,7 @@ namespace {
 constexpr double kPeakSeconds = 0.128;  // beyond the latency
 constexpr double kFastDbPerSecond = 150, kSlowDbPerSecond = 1;
 // A dead microphone lies far below the others, at a time when they hear something.
-constexpr float kDeadShare = 1e-3f, kLiveShare = 1e-2f, kSoundingShare = 0.03f;
+constexpr float kDyingShare = 1e-3f, kLiveShare = 1e-2f, kSoundingShare = 0.03f;
 
 float decay_per_hop(const StreamTiming& timing, double db_per_second) {
   return std::pow(10.0, -db_per_second / 20 * timing.hop / timing.sample_rate);
@@ -41,7 +41,7 @@ void Meters::measure(const Eigen::Ref<const Eigen::ArrayXXf>& hop) {
   usual_range_ = std::max(slow_decay_ * usual_range_, loudest);
   if (loudest <= kSoundingShare * usual_range_) return;
   for (int m = static_cast<int>(ranges_.size()) - 1; m >= 0; --m) {
-    const bool live = ranges_[m] >= (live_ >> m & 1 ? kDeadShare : kLiveShare) * loudest;
+    const bool live = ranges_[m] >= (live_ >> m & 1 ? kDyingShare : kLiveShare) * loudest;
     live_ = live ? live_ | 1u << m : live_ & ~(1u << m);
     if (live) first_live_ = m;
   }

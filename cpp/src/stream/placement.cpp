@@ -9,8 +9,9 @@ namespace {
 
 // A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
 constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
-constexpr double kShareOfFirst = 0.5;   // the first microphone may be turned up far more
-constexpr double kAudibleShare = 1e-3;  // of the loudest source: a dead microphone is nobody's own
+constexpr double kShareOfFirst = 0.5;  // the first microphone may be turned up far more
+constexpr double kLeastOfLoudest =
+    1e-3;  // of the loudest source: a dead microphone is nobody's own
 
 }  // namespace
 
@@ -38,7 +39,8 @@ void Placement::choose(const SourceLevels& energies) {
       const double louder_db = 10 * std::log10(energies.row(n).maxCoeff(&nearest) / first);
       if (louder_db > lead_db) lead_db = louder_db, best = nearest;
     }
-    const bool audible = energies(n, best) > std::max(kShareOfFirst * first, kAudibleShare * most);
+    const bool audible =
+        energies(n, best) > std::max(kShareOfFirst * first, kLeastOfLoudest * most);
     own_[n] = audible && lead_db > (best == own_[n] ? kKeepOwnDb : kTakeOwnDb) ? best : 0;
   }
 }

@@ -7,7 +7,7 @@ constexpr int kSlots = 96;        // a frame from each half Wiener window: three
 constexpr int kSlotsPerFit = 15;  // in which every band is fitted once
 constexpr Wiener::Room kUsualRoom{0.05f, 0};
 constexpr double kSmoothingSeconds = 0.04;
-constexpr float kMostOfOthers = 4, kLeastGain = 0.2f;
+constexpr float kMostOfOtherNoise = 4, kLeastGain = 0.2f;
 // A source's recent peak against its recent trough. A fan stays under half of the first.
 constexpr float kLivelySwell = 12, kWidestSwell = 1000;
 constexpr double kSwellSeconds = 2;
@@ -104,7 +104,7 @@ void Postfilter::take_out_noise() {
   for (int n = 0; n < sources_; ++n) {
     row.setZero();
     for (int other = 0; other < sources_; ++other) {
-      if (other != n) row += kMostOfOthers * floors_[other].powers();
+      if (other != n) row += kMostOfOtherNoise * floors_[other].powers();
     }
     // Under unbroken sound, the floor is no noise: that shows in troughs far below it.
     const float share =

@@ -5,8 +5,8 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kLargestSample = 1e10f;  // beyond this, powers would overflow
-constexpr float kLeastOffset = 1e-20f;   // or it would decay into slow, subnormal numbers
+constexpr float kLargestLiveSample = 1e10f;  // beyond this, powers would overflow
+constexpr float kLeastOffset = 1e-20f;       // or it would decay into slow, subnormal numbers
 constexpr double kOffsetSeconds = 0.1;
 constexpr double kMatchSeconds = 1;
 
@@ -56,7 +56,7 @@ void Separator::forget_samples() {
 }
 
 void Separator::push(Sample sample, bool heard) {
-  if (!(sample.abs() <= kLargestSample).all()) sample.setZero();
+  if (!(sample.abs() <= kLargestLiveSample).all()) sample.setZero();
   input_.raw.push(sample);
   offsets_ += offset_rate_ * (sample - offsets_);
   input_.centred.push(sample -= offsets_);

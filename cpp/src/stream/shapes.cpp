@@ -6,15 +6,15 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kHighestSpeechHz = 8000;
+constexpr float kShapedToHz = 8000;
 constexpr float kLeastMass = 1e-2f;  // in frames: a class that was never heard has no direction
 constexpr int kEntriesInJob = 128;
-constexpr int kRounds = 2;
+constexpr int kShapeRounds = 2;
 constexpr float kKeptFrames = 60;  // of a class's own, over which it forgets
-constexpr int kReach = 6;          // moments, over which a presence fades
+constexpr int kFadingMoments = 6;  // moments, over which a presence fades
 constexpr float kFade = 0.6f;      // for each of those
-constexpr float kFarActivity = 0.002f, kNoiseActivity = 0.1f;  // against one in a solo
-constexpr float kLeastBias = 0.05f, kBiasExponent = 0.3f;
+constexpr float kFarActivity = 0.002f, kLiveNoiseActivity = 0.1f;  // against one in a solo
+constexpr float kLeastShapeBias = 0.05f, kBiasExponent = 0.3f;
 constexpr float kUsualShare =
     0.15f;  // of the talkers' mean shape, which has a frame for each channel
 constexpr float kStrangerMass = 2, kStrangerLoading = 0.02f;  // in frames, and against that
@@ -33,7 +33,7 @@ Shapes::Shapes(const StreamTiming& timing, int channels, int outputs)
       scratch_(fft_.make_scratch()),
       bands_(ceil_div(fft_.bins(), kLanes)),
       speech_bands_(
-          std::min<int>(bands_, kHighestSpeechHz * fft_.length() / timing.sample_rate / kLanes)),
+          std::min<int>(bands_, kShapedToHz * fft_.length() / timing.sample_rate / kLanes)),
       window_(lopsided_window(fft_.length(), timing.turn_kept / 2)),
       spectra_(Eigen::ArrayXXcf::Zero(bands_ * kLanes, channels)),
       samples_(bands_, kFrames * 2 * channels),
@@ -69,11 +69,11 @@ void Shapes::append_steps(const SampleRing& input, const Schedule& schedule, con
                      take_frame(input, schedule.elapsed() + (kNewFrames - 1 - number) * frame_hop_,
                                 newest_block_ * kNewFrames + number);
                    }});
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kShapeRounds; ++round) {
     if (round > 0) steps.push_back({1, [this](int, int) { share_priors(); }});
     steps.push_back(
         in_batches(bands_, kEntriesInJob / entries_, [this, round, &wanted](int band, int) {
-          if (wanted) improve_band(band, round == 0, round == kRounds - 1);
+          if (wanted) improve_band(band, round == 0, round == kShapeRounds - 1);
         }));
   }
   steps.push_back({1, [this, &lineup, &wanted](int, int) {
@@ -110,7 +110,8 @@ void Shapes::read_guide(const Lineup& lineup) {
     // Whoever has just spoken, or is about to, may be speaking under somebody louder.
     ByOutput possible = ByOutput::Zero(outputs_);
     float anybody = 0;
-    for (int other = std::max(0, moment - kReach); other <= moment + kReach; ++other) {
+    for (int other = std::max(0, moment - kFadingMoments); other <= moment + kFadingMoments;
+         ++other) {
       const float share = std::pow(kFade, std::abs(other - moment));
       possible = possible.max(share * lineup.presence.row(other).transpose());
       anybody = std::max(anybody, share * lineup.voice[other]);
@@ -118,10 +119,11 @@ void Shapes::read_guide(const Lineup& lineup) {
     const float nobody = std::pow(1 - anybody, 4.0f);
     sure_.row(slot) << (lineup.presence.row(moment) + kLeastPrior).cube(), nobody + 1e-9f;
     priors_.row(slot) << (possible + kFarActivity * lineup.known).transpose(),
-        kNoiseActivity + nobody;
-    bias_.row(slot) << ((possible + kLeastBias * lineup.known).pow(kBiasExponent)).transpose(), 1;
+        kLiveNoiseActivity + nobody;
+    bias_.row(slot) << ((possible + kLeastShapeBias * lineup.known).pow(kBiasExponent)).transpose(),
+        1;
     if (age >= filled_blocks_ * kNewFrames) continue;
-    lessons_.row(slot) << (possible + 1e-6f).transpose(), nobody + kNoiseActivity;
+    lessons_.row(slot) << (possible + 1e-6f).transpose(), nobody + kLiveNoiseActivity;
   }
   std::fill(posterior_sums_.begin(), posterior_sums_.end(), Lanes{});
 }

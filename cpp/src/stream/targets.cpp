@@ -1,11 +1,12 @@
 #include "stream/targets.hpp"
 
+#include "base/floors.hpp"
+
 namespace mbica::detail {
 namespace {
 
 constexpr float kBlend = 0.4f;  // the weight of each new estimate
-constexpr int kComparedBins = 1536, kBinsInJob = 96;
-constexpr float kSilentPower = 1e-20f;
+constexpr int kComparedBins = 1536, kComparedInJob = 96;
 
 }  // namespace
 
@@ -26,7 +27,7 @@ void Targets::reset() {
 }
 
 void Targets::append_steps(const Matrices& estimate, std::vector<Step>& steps) {
-  steps.push_back(in_batches(std::min(estimate.bins, kComparedBins), kBinsInJob,
+  steps.push_back(in_batches(std::min(estimate.bins, kComparedBins), kComparedInJob,
                              [this, &estimate](int bin, int) { compare(estimate, bin); }));
   steps.push_back({1, [this](int, int) { decide(); }});
   steps.push_back({sources_ * channels_, [this, &estimate](int job, int) {
@@ -47,7 +48,7 @@ void Targets::append_steps(const Matrices& estimate, std::vector<Step>& steps) {
 void Targets::compare(const Matrices& estimate, int bin) {
   for (int n = 0; n < sources_; ++n) {
     const int at = placement_.microphone(n);
-    float power = kSilentPower;
+    float power = kNearZero;
     for (int j = 0; j < sources_; ++j) power += std::norm(estimate.mixing(bin, at, j));
     const float weight = 1 / std::sqrt(power);  // so that a few loud bins do not decide alone
     for (int j = 0; j < sources_; ++j) {

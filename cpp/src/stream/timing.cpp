@@ -11,7 +11,7 @@ constexpr double kLeastSeconds = 0.004;
 constexpr double kUsefulSeconds = 0.192;  // more would separate no better
 constexpr double kIcaSeconds = 0.384;
 constexpr double kPastSeconds = 0.192;  // that a filter reaches back
-constexpr double kFadeSeconds = 0.032;
+constexpr double kSwitchSeconds = 0.032;
 constexpr double kKeptShare = 0.5;  // of the latency
 constexpr int kKeptInWindow = 8;    // times what is kept is a window, up to its usual length
 constexpr int kShortestFft = 32;
@@ -37,7 +37,7 @@ StreamTiming::StreamTiming(int rate, int channels, double latency_s) : sample_ra
   taps = hop * ceil_div(lookahead + static_cast<int>(kPastSeconds * rate), hop);
   wiener_length = std::min(longest, fft_length(kKeptInWindow * kept));
   ica_length = fft_length(kIcaSeconds * rate);
-  fade_hops = ceil_div(static_cast<int>(kFadeSeconds * rate), hop);
+  fade_hops = ceil_div(static_cast<int>(kSwitchSeconds * rate), hop);
 
   turn_hop = hop < kShortestTurnHopSeconds * rate ? 2 * hop : hop;
   turn_kept = latency / turn_hop * turn_hop;

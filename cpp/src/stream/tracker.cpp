@@ -13,8 +13,9 @@ constexpr double kRatedHz = 5000;
 
 // A cycle's work grows with the rate and the sources. A longer one keeps the load in bounds.
 int frames_per_cycle(int sample_rate, int sources) {
-  constexpr int kLeast = 4, kMost = 12, kHzPerFrame = 8000;
-  return std::clamp(ceil_div((sources + 2) * sample_rate, 2 * kHzPerFrame), kLeast, kMost);
+  constexpr int kLeastInCycle = 4, kMostInCycle = 12, kHzPerFrame = 8000;
+  return std::clamp(ceil_div((sources + 2) * sample_rate, 2 * kHzPerFrame), kLeastInCycle,
+                    kMostInCycle);
 }
 
 }  // namespace

@@ -6,12 +6,13 @@
 namespace mbica::detail {
 namespace {
 
-constexpr float kLowestSpeechHz = 100, kHighestSpeechHz = 7000;
-constexpr float kLeastNoise = 1e-9f, kMostNoise = 1e4f;  // a frame is scaled to unit power
+constexpr float kSpeechFromHz = 100, kSpeechToHz = 7000;
+constexpr float kLeastFrameNoise = 1e-9f,
+                kMostFrameNoise = 1e4f;  // a frame is scaled to unit power
 constexpr int kPriorRounds = 4, kVarianceRounds = 5;
 constexpr float kLeastBias = 0.02f, kHeldExponent = 0.25f, kTalkExponent = 0.3f;
-constexpr float kHoldSeconds = 0.5f;
-constexpr float kHalvingPrior = 0.004f;  // at which each round halves a talker's variances
+constexpr float kPriorHoldSeconds = 0.5f;
+constexpr float kLiveHalvingPrior = 0.004f;  // at which each round halves a talker's variances
 constexpr float kStrangerLead = 0.5f, kStrangerRamp = 0.1f, kLeastStrangerBias = 0.8f;
 constexpr float kEnergySeconds = 10;
 constexpr float kSpeakingShare = 0.1f;  // of a frame
@@ -28,8 +29,8 @@ TurnFilter::TurnFilter(const StreamTiming& timing, int channels, const Shapes& s
       hop_s_(1.0f * timing.turn_hop / timing.sample_rate),
       fft_(timing.turn_length),
       scratch_(fft_.make_scratch()),
-      first_speech_bin_(kLowestSpeechHz * fft_.length() / timing.sample_rate),
-      speech_bins_(std::min(0.5f, kHighestSpeechHz / timing.sample_rate) * fft_.length() -
+      first_speech_bin_(kSpeechFromHz * fft_.length() / timing.sample_rate),
+      speech_bins_(std::min(0.5f, kSpeechToHz / timing.sample_rate) * fft_.length() -
                    first_speech_bin_),
       analysis_(lopsided_window(fft_.length(), kept_ / 2)),
       synthesis_(Eigen::ArrayXf::Zero(fft_.length())),
@@ -43,7 +44,7 @@ TurnFilter::TurnFilter(const StreamTiming& timing, int channels, const Shapes& s
   identity_ = identity_matrices(bands, channels);
   least_noise_.resize(bands * channels * channels);
   for (int band = 0; band < bands; ++band)
-    add_to_diagonal(kLeastNoise, channels, &least_noise_[band * channels * channels]);
+    add_to_diagonal(kLeastFrameNoise, channels, &least_noise_[band * channels * channels]);
   model_ = {};
   model_.bins = bins;
   model_.channels = channels;
@@ -100,10 +101,10 @@ void TurnFilter::filter_frame(const Hearing& input, float talk, bool denoise) {
   if (power > kLeastFramePower) floor_.follow(bin_powers_.data(), talk);
   const float unit = std::max(power, kLeastFramePower), scale = std::sqrt(unit);
   Eigen::ArrayXf::Map(floats(spectra_.data()), 2 * spectra_.size()) *= 1 / scale;
-  bin_powers_ = bin_powers_ * (1 / unit / model_.channels) + kLeastNoise;
-  noise_ = floor_.powers().min(kMostNoise * unit) *
+  bin_powers_ = bin_powers_ * (1 / unit / model_.channels) + kLeastFrameNoise;
+  noise_ = floor_.powers().min(kMostFrameNoise * unit) *
                (NoiseFloor::kMeanOverFloor / unit / model_.channels) +
-           kLeastNoise;
+           kLeastFrameNoise;
   find_images(talk);
   measure_images(scale);
 
@@ -147,8 +148,9 @@ TurnFilter::ByClass TurnFilter::find_priors(float talk) {
     for (int k = 0; k < model_.classes; ++k)
       shares[k] = priors[k] * (totals * speech(row(variances_, k))).sum() / voters;
   }
-  held_ =
-      shares.head(model_.sources).max(std::exp(-hop_s_ / kHoldSeconds) * held_).max(kLeastPrior);
+  held_ = shares.head(model_.sources)
+              .max(std::exp(-hop_s_ / kPriorHoldSeconds) * held_)
+              .max(kLeastPrior);
   if (stranger != kNobody) {
     // A stranger gets nothing of a frame unless it is mostly theirs.
     const float others = (shapes_.ready() * shares.head(model_.sources)).sum();
@@ -177,7 +179,7 @@ void TurnFilter::find_images(float talk) {
   totals_ = bin_powers_.head(model_.bins) / totals_;
   for (int k = 0; k < model_.classes; ++k) row(variances_, k) *= priors[k] * totals_;
 
-  const ByClass shrinking = priors / (priors + kHalvingPrior);
+  const ByClass shrinking = priors / (priors + kLiveHalvingPrior);
   for (int round = 0;; ++round) {
     for (int k = 0; k < model_.sources; ++k) variances_.col(k) *= shrinking[k];
     row(variances_, noise_class) =
