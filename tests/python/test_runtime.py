@@ -130,7 +130,8 @@ def test_the_cpp_layer_agrees_with_python(method, mics, linear):
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86 has several kernels")
 def test_wide_instructions_stay_inside_the_dispatched_kernels():
     objects = list(BUILD.glob("CMakeFiles/mbica*.dir/**/*.o"))
-    assert len(objects) > 20
+    folders = [path for path in (ROOT / "cpp/src").iterdir() if path.is_dir()]
+    assert len(objects) == len(folders) + 3  # and the kernels, for each instruction set
     for path in objects:
         code = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", path], text=True)
         dispatched = "mbica_avx" in str(path.relative_to(BUILD))
