@@ -1,19 +1,14 @@
 """How time grows with length, sources and threads, where it goes, and what a stream costs."""
 
-import multiprocessing
 import os
-import subprocess
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 import mir_eval
 import numpy as np
-from numpy.typing import NDArray
 
 import mbica
 from harness import fastest_ms, print_table, start
@@ -61,23 +56,6 @@ def fft_share(call: Callable[[], object]) -> float:
         return 100 * spent / (time.perf_counter() - began)
 
 
-def python_ms(mixture: NDArray[np.float32], rate: int, method: str) -> float:
-    call = partial(mbica.separate, mixture, rate, method=method, threads=1)
-    return fastest_ms([call], TURNS)[0]
-
-
-def both_ms(program: Path, scene: Scene, method: str) -> NDArray[np.float64]:
-    """Python's best time and C++'s. Each runs in new processes, whose heaps are equally cold."""
-    mixture, times = scene.mixture.astype(np.float32), []
-    number = int(_core.Method.__members__[method])
-    command = [program, *map(str, (number, scene.rate, mixture.shape[1], 0, 0, TURNS))]
-    for _ in range(5):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            python = pool.submit(python_ms, mixture, scene.rate, method).result()
-        times.append([python, float(subprocess.check_output(command, input=mixture.tobytes()))])
-    return np.min(times, axis=0)
-
-
 def stream_cost(scene: Scene, latency_s: float) -> list[float]:
     stream, step = (
         mbica.Stream(scene.rate, len(scene.images), latency_s=latency_s),
@@ -95,18 +73,7 @@ def stream_cost(scene: Scene, latency_s: float) -> list[float]:
 
 
 def main() -> None:
-    args = start(
-        __doc__,
-        (
-            "--program",
-            {
-                "type": Path,
-                "default": "build/release/tests/cpp/separate_raw",
-                "help": "scripts/test builds it",
-            },
-        ),
-    )
-    corpus = args.corpus
+    corpus = start(__doc__).corpus
 
     def scene(seconds: float, sources: int = 2) -> Scene:
         degrees = tuple(np.linspace(-50, 50, sources))
@@ -132,11 +99,8 @@ def main() -> None:
         "three in turns, 30 s": (conversation(3, 2, 30, 0, corpus), "auto"),
         "subMB-ICA": (usual, "submbica"),
     }
-    rows = [
-        [name, *both_ms(args.program, own, method), fft_share(job(own, method=method))]
-        for name, (own, method) in profiled.items()
-    ]
-    print_table(["", "Python, ms", "C++, ms", "FFTs, % of Python's"], rows)
+    shares = [fft_share(job(own, method=method)) for own, method in profiled.values()]
+    print_table(["", *profiled], [["FFTs, % of the time", *shares]])
 
     rows = [
         [

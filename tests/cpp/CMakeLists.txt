@@ -23,6 +23,10 @@ add_test(NAME c_interface COMMAND c_interface)
 add_executable(separate_raw separate_raw.cpp)
 target_link_libraries(separate_raw PRIVATE mbica::mbica)
 
+# For benchmarks/interfaces.py.
+add_executable(time_raw time_raw.cpp)
+target_link_libraries(time_raw PRIVATE mbica::mbica)
+
 if(TARGET audio_callback)
   add_test(NAME audio_callback COMMAND audio_callback)
 endif()

@@ -1,6 +1,7 @@
 #include "align/band_alignment.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace mbica::detail {
 namespace {
@@ -52,7 +53,8 @@ BandAlignment::BandAlignment(const Kernels& kernels, int bins, int sources, int 
       scores_(bins, sources * sources),
       steadiness_(bins, sources),
       orders_(bins),
-      came_from_(bins) {}
+      came_from_(bins),
+      exchanged_(bands_) {}
 
 void BandAlignment::describe(const Tiling& tiling, int tile, const Lanes* ratios, int frames,
                              const Lanes* signatures) {
@@ -87,7 +89,9 @@ void BandAlignment::append_reclaiming(int source, std::vector<Step>& steps) {
 
 void BandAlignment::append_exchanges(std::optional<int> favoured, std::vector<Step>& steps) {
   for (int round = 0; round < cues_.exchange_rounds; ++round) {
-    steps.push_back(in_batches(bands_, kBandsPerJob, [this](int band, int) { sum_band(band); }));
+    steps.push_back(in_batches(bands_, kBandsPerJob, [this, round](int band, int) {
+      if (std::exchange(exchanged_[band], false) || round == 0) sum_band(band);
+    }));
     steps.push_back({sources_, [this](int source, int) { smooth_bands(source); }});
     steps.push_back(in_batches(bands_, kBandsPerJob,
                                [this, favoured](int band, int) { score_band(band, favoured); }));
@@ -183,6 +187,7 @@ void BandAlignment::exchange(int a, int b) {
   bool exchanged = extra_loss < 0;
   for (int k = bins_ - 1; k >= 0; --k) {
     if (exchanged) std::swap(orders_[k][a], orders_[k][b]);
+    exchanged_[k / kBinsPerBand] |= exchanged;
     exchanged = came_from_[k][exchanged];
   }
 }

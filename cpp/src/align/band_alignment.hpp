@@ -62,6 +62,7 @@ class BandAlignment {
   Rows<float> steadiness_;                        // by bin
   std::vector<Order> orders_;
   std::vector<std::array<bool, 2>> came_from_;
+  std::vector<char> exchanged_;  // by band, since it was summed
 };
 
 }  // namespace mbica::detail

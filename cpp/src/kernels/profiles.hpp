@@ -118,12 +118,20 @@ void dot_rows(const Lanes* left, const Lanes* right, int rows, int stride, int l
     const auto row = [&](const Lanes* first, std::ptrdiff_t i) {
       return reinterpret_cast<const Vec*>(first + i * stride);
     };
-    for (int i = 0; i < n; ++i) {
-      Vec sums[n.kCapacity] = {};
+    // Two rows at a time keep enough sums under way. An odd last one is done twice.
+    for (int i = 0; i < n; i += 2) {
+      const int next = i + 1 < n ? i + 1 : i;
+      Vec sums[n.kCapacity] = {}, next_sums[n.kCapacity] = {};
       for (int t = 0; t < length * (kLanes / kWidth); ++t) {
-        for (int j = 0; j < n; ++j) sums[j] += row(left, i)[t] * row(right, j)[t];
+        for (int j = 0; j < n; ++j) {
+          sums[j] += row(left, i)[t] * row(right, j)[t];
+          next_sums[j] += row(left, next)[t] * row(right, j)[t];
+        }
       }
-      for (int j = 0; j < n; ++j) dots[i * n + j] = sum_lanes(sums[j]);
+      for (int j = 0; j < n; ++j) {
+        dots[i * n + j] = sum_lanes(sums[j]);
+        dots[next * n + j] = sum_lanes(next_sums[j]);
+      }
     }
   });
 }

@@ -95,15 +95,16 @@ Eigen::ArrayXXf Outputs::measure(const Separation& separation, const std::vector
   const Eigen::ArrayXd scales =
       (findings_.levels > 0).select(recording.levels / findings_.levels, 0).square();
   Eigen::ArrayXXf by_step = Eigen::ArrayXXf::Zero(recording.channels() * count(), steps);
-  workers.run(in_batches(steps, kStepsPerJob, [&](int step, int) {
-    const std::int64_t start = first + std::int64_t{step} * step_samples_;
+  workers.run(in_batches(ceil_div(steps, kStepsPerJob), 1, [&](int job, int) {
     const auto add = [&](int output, int channel, const float* row) {
-      const double energy =
-          scales[channel] *
-          Eigen::ArrayXf::Map(row + start, std::min<std::int64_t>(step_samples_, last - start))
-              .square()
-              .sum();
-      by_step(channel * count() + output, step) += static_cast<float>(energy);
+      for (int step = job * kStepsPerJob; step < std::min(steps, (job + 1) * kStepsPerJob);
+           ++step) {
+        const std::int64_t start = first + std::int64_t{step} * step_samples_;
+        const auto samples =
+            Eigen::ArrayXf::Map(row + start, std::min<std::int64_t>(step_samples_, last - start));
+        by_step(channel * count() + output, step) +=
+            static_cast<float>(scales[channel] * samples.square().sum());
+      }
     };
     for (int n = 0; n < isolated_; ++n)
       add(n, choices_[n].microphone, recording.rows[choices_[n].microphone]);

@@ -1,6 +1,6 @@
 #include "offline/reverberation.hpp"
 
-#include <Eigen/Dense>
+#include <Eigen/Core>
 
 #include "base/floors.hpp"
 #include "dsp/stft.hpp"
@@ -17,8 +17,8 @@ constexpr double kQuantile = 0.3;
 constexpr double kProbeLoading = 1e-10;  // of the trace: 100 dB down
 
 struct FramePair {
-  double power;
-  double spread;  // 0 if the two frames are parallel, 1 if orthogonal and equally strong
+  float power;
+  float spread;  // 0 if the two frames are parallel, 1 if orthogonal and equally strong
 };
 
 }  // namespace
@@ -32,23 +32,29 @@ double measure_reverberation(const Recording& recording, int sample_rate, Worker
   const Signals rows = recording.rows_of(recording.usable());
   Stft stft({rows.front(), rows.back()}, recording.samples(), Window::kSine, length, length / 2,
             workers);
-  Rows<std::complex<float>> spectra(both.size(), 2 * stft.bins());
-  stft.visit(both,
-             [&](int t, Frame frame, int) { std::copy_n(frame[0], 2 * stft.bins(), spectra[t]); });
+  // (frames x bins), of each microphone
+  const int bins = std::min(kEndProbedBin, stft.bins()) - kFirstProbedBin;
+  Eigen::ArrayXXcd left(both.size(), bins), right(both.size(), bins);
+  stft.visit(both, [&](int t, Frame frame, int) {
+    for (int k = 0; k < bins; ++k)
+      left(t, k) = frame[0][kFirstProbedBin + k], right(t, k) = frame[1][kFirstProbedBin + k];
+  });
 
   std::vector<FramePair> pairs;
-  Eigen::Matrix2Xcd frames(2, both.size());
-  for (int k = kFirstProbedBin; k < std::min(kEndProbedBin, stft.bins()); ++k) {
-    for (int t = 0; t < frames.cols(); ++t)
-      frames.col(t) << spectra[t][k], spectra[t][stft.bins() + k];
+  pairs.reserve(left.size() / 2);
+  Eigen::ArrayXcd a, b;
+  for (int k = 0; k < bins; ++k) {
     // Whitening makes the measure blind to the spacing of the microphones.
-    Eigen::Matrix2cd covariance = frames.lazyProduct(frames.adjoint());
-    covariance.diagonal().array() += kProbeLoading * covariance.trace().real() + kNearZero;
-    const Eigen::Matrix2cd whitener = Eigen::Matrix2cd(covariance.llt().matrixL()).inverse();
-    for (int t = 0; t < frames.cols(); t += 2) {
-      const Eigen::Matrix2cd pair = whitener * frames.middleCols<2>(t);
-      const double power = pair.squaredNorm() + kNearZero;
-      pairs.push_back({power, 4 * std::norm(pair.determinant()) / (power * power)});
+    const double first = left.col(k).abs2().sum(), second = right.col(k).abs2().sum(),
+                 loading = kProbeLoading * (first + second) + kNearZero;
+    const std::complex<double> cross = left.col(k).matrix().dot(right.col(k).matrix());
+    const double novel = second + loading - std::norm(cross) / (first + loading);
+    a = left.col(k) * (1 / std::sqrt(first + loading));
+    b = (right.col(k) - cross / (first + loading) * left.col(k)) * (1 / std::sqrt(novel));
+    for (int t = 0; t < a.size(); t += 2) {
+      const double power = a.segment<2>(t).abs2().sum() + b.segment<2>(t).abs2().sum() + kNearZero;
+      const double area = std::norm(a[t] * b[t + 1] - b[t] * a[t + 1]);
+      pairs.push_back({static_cast<float>(power), static_cast<float>(4 * area / (power * power))});
     }
   }
 
