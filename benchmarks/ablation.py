@@ -53,7 +53,7 @@ def separate(scene: Scene, options: dict[str, int], tuning: dict[str, float]) ->
         for part in (separation.tuning, separation.tuning.cues):
             for name in filter(partial(hasattr, part), tuning):
                 setattr(part, name, tuning[name])
-        for current in separation.passes:
+        while current := separation.next_pass():
             run_pass(separation, current, workers, "cpp")
         count, length = session.settle()
         shapes = (count, length, channels), (length, channels), (count, length), (0, 0, 0)

@@ -1,5 +1,5 @@
 # Spells out each fitted network's file as a list of 16-bit numbers, for scene/network.cpp.
-foreach(name voicing judge)
+foreach(name voicing judge crowd)
   set(file ${PROJECT_SOURCE_DIR}/cpp/src/scene/${name}.weights)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} digits HEX)

@@ -2,6 +2,7 @@
 #include <pybind11/eigen.h>
 
 #include "bindings.hpp"
+#include "methods/third_talker.hpp"
 #include "scene/listening.hpp"
 #include "scene/sightings.hpp"
 
@@ -9,6 +10,12 @@ namespace mbica::bindings {
 
 void bind_scene(py::module_& module) {
   using namespace detail;
+  module.def("describe_onsets", [](const Dense<float>& pair, int sample_rate) {
+    Workers workers({}, 0);
+    Onsets found =
+        describe_onsets({pair.data(0), pair.data(1)}, pair.shape(1), sample_rate, workers);
+    return std::pair(std::move(found.cues), std::move(found.frames));
+  });
   py::class_<Heard>(module, "Heard")
       .def(py::init([](const Dense<float>& rows, int sample_rate) {
         Signals signals;

@@ -89,7 +89,7 @@ void bind_separation(py::module_& module) {
       .def_readonly("tuning", &Separation::tuning)
       .def_property_readonly("settings",
                              [](const Separation& self) { return self.plan().settings; })
-      .def_property_readonly("passes", [](const Separation& self) { return self.plan().passes; })
+      .def("next_pass", &Separation::next_pass)
       .def("begin", &Separation::begin, py::return_value_policy::reference_internal)
       .def("inputs",
            [](const py::object& owner) {

@@ -182,7 +182,8 @@ def beampatterns(
         raise ValueError(
             f"beampatterns need every microphone, but channel {min(unused) + 1} is unusable"
         )
-    [used] = separation.passes
+    used = separation.next_pass()
+    assert used is not None
     stft = Stft(separation.inputs(), used.window, used.length, used.hop)
     spectra = stft.analyse(used.observed).transpose(1, 2, 0)
 

@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from drawn.acoustics import Array
 
-from .networks import Judge, Voicing
+from .networks import Crowd, Judge, Voicing
 
 _VOICING_FRAMES = 96
 _PAIRS_IN_BATCH = 12000
@@ -101,4 +101,23 @@ def fit_judge(examples: list[dict[str, Array]], steps: int, start: Judge | None 
     _descend(
         network, lambda: sum(part_loss() for _ in range(3)) / 3, steps, 1.5e-3 if start else 3e-3
     )
+    return network
+
+
+def fit_crowd(examples: list[tuple[Array, Array, bool]], steps: int) -> Crowd:
+    torch.manual_seed(0)
+    network = Crowd(torch.from_numpy(np.concatenate([cues[::100] for cues, _, _ in examples])))
+
+    def next_loss() -> Tensor:
+        chosen = (examples[i] for i in torch.randint(len(examples), (24,)))
+        cues, frames, three = zip(*chosen, strict=True)
+        lengths = np.array([int(own[-1]) + 1 for own in frames])
+        places = [
+            own + start for own, start in zip(frames, lengths.cumsum() - lengths, strict=True)
+        ]
+        points = torch.from_numpy(np.concatenate(cues)).float()
+        odds = network(points, torch.from_numpy(np.concatenate(places)), torch.from_numpy(lengths))
+        return cross_entropy(odds, torch.tensor(three).float())
+
+    _descend(network, next_loss, steps, 1e-2)
     return network

@@ -35,12 +35,12 @@ def _read(file: Path) -> Array:
 
 
 @cache
-def _speech(folder: Path) -> list[Array]:
+def voices_in(folder: Path) -> list[Array]:
     return [_read(file) for file in sorted(folder.iterdir())]
 
 
 @cache
-def _empty_rooms(folder: Path | None) -> list[Array]:
+def empty_rooms(folder: Path | None) -> list[Array]:
     """What lies between the turns of each meeting."""
     if folder is None:
         return []
@@ -83,10 +83,10 @@ def draw(index: int, speech: Path, meetings: Path | None, work: Path) -> Path:
     if file.exists():
         return file
     setting, seconds = _plan(index)
-    voices = _speech(speech)
+    voices = voices_in(speech)
     if index >= FIRST_BENCH:  # so that some talkers sound alike
         voices = [voices[index * step % len(voices)] for step in (1, 7, 31)]
-    scene = drawn.draw(setting, seconds, _FIRST_SEED + index, voices, _empty_rooms(meetings))
+    scene = drawn.draw(setting, seconds, _FIRST_SEED + index, voices, empty_rooms(meetings))
     some = slice(None, None, 1 if scene.mixture.shape[1] <= 4 else 3)
     scale = 1 / scene.mixture[:, some].std(0)
     total = _powers(scene.mixture[:, some] * scale)

@@ -1,4 +1,4 @@
-"""The networks, as cpp/src/scene runs them: voicing.cpp and judge.cpp are their twins."""
+"""The networks, as the library runs them in voicing.cpp, judge.cpp and third_talker.cpp."""
 
 from pathlib import Path
 
@@ -105,3 +105,23 @@ class Judge(nn.Module):
             own, mutual = one_round(own, mutual)
         same = self.same(mutual)[..., 0]
         return self.kind(own), same + same.mT
+
+
+class Crowd(nn.Module):
+    USUAL_ONSETS, UNHEARD_FRAMES = 16, 10
+
+    def __init__(self, cues: Tensor, width: int = 32) -> None:
+        super().__init__()
+        self.first = Standardised(cues, width)
+        self.point = nn.Linear(width, width // 2)
+        self.frame = nn.Linear(width // 2, width)
+        self.whole = nn.Linear(width, width // 2)
+        self.last = nn.Linear(width // 2, 1)
+
+    def forward(self, cues: Tensor, frames: Tensor, lengths: Tensor) -> Tensor:
+        """Logits (recordings,), from the points of recordings whose frames lie end to end."""
+        points = relu(self.point(relu(self.first(cues))))
+        sums = torch.zeros(int(lengths.sum()), points.shape[1]).index_add(0, frames, points)
+        by_frame = relu(self.frame(sums / self.USUAL_ONSETS))
+        wholes = torch.stack([own.sum(0) for own in by_frame.split(lengths.tolist())])
+        return self.last(relu(self.whole(wholes / (lengths[:, None] + self.UNHEARD_FRAMES))))[:, 0]

@@ -116,9 +116,25 @@ def test_three_at_once_on_two_microphones():
     ("degrees", "spacing_m", "seconds", "seed"),
     [((-55, 0, 50), 0.08, 6, 0), ((-30, 10, 60), 0.15, 10, 2), ((-45, 0, 45), 0.2, 6, 0)],
 )
-def test_a_third_at_once_is_counted_by_their_delay(degrees, spacing_m, seconds, seed, talkers):
+def test_a_third_at_once_is_counted(degrees, spacing_m, seconds, seed, talkers):
     scene = mix(voices(talkers, seconds, seed), room(0.3, degrees[:talkers], 2, spacing_m), 30)
     assert len(mbica.separate(scene.mixture, RATE).sources) == talkers
+
+
+@pytest.mark.parametrize("options", [{}, {"dereverb": True}])
+@pytest.mark.parametrize("rate", [8000, 48000])
+def test_a_third_who_is_counted_is_separated_as_if_given(rate, options):
+    scene = mix(voices(3, 8, 1), room(0.25, (-50, 5, 45), 2, 0.12), 30).resampled(rate)
+    counted, told = (mbica.separate(scene.mixture, rate, n_sources=n, **options) for n in (None, 3))
+    assert relative_error(counted.sources, told.sources) < 1e-5
+
+
+def test_shadows_follow_a_third_who_is_counted_late():
+    scene = mix(voices(3, 8, 1), room(0.25, (-50, 5, 45), 2, 0.12), 30)
+    parts = [*scene.images, scene.mixture - scene.images.sum(axis=0)]
+    result = mbica.separate(scene.mixture, RATE, shadows=parts)
+    assert len(result.sources) == 3
+    assert relative_error(result.shadows.sum(axis=0), result.sources) < 1e-4
 
 
 def test_dereverb_keeps_the_early_sound():

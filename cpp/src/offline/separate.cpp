@@ -17,7 +17,8 @@ constexpr std::size_t kPieceSamples = 1 << 16;
 
 void run_passes(Separation& separation, Workers& workers) {
   const Recording& recording = separation.recording();
-  for (const Pass& pass : separation.plan().passes) {
+  while (const std::optional<Pass> next = separation.next_pass()) {
+    const Pass& pass = *next;
     Stage& stage = separation.begin(pass);
     Stft stft(separation.inputs(), recording.samples(), pass.window, pass.length, pass.hop,
               workers);

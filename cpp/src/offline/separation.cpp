@@ -2,6 +2,7 @@
 
 #include "dsp/stft.hpp"
 #include "methods/full_rank.hpp"
+#include "methods/third_talker.hpp"
 #include "methods/wiener.hpp"
 #include "methods/wpe.hpp"
 #include "offline/requests.hpp"
@@ -59,6 +60,13 @@ void Separation::prepare(int sample_rate, const Options& options, Scene scene, s
       analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
   }
   plan_ = make_plan(analysis_, options);
+  if (mixture_.size() == 2 && !options.n_sources && !options.linear)
+    for_three_.emplace(options).n_sources = 3;
+}
+
+std::optional<Pass> Separation::next_pass() const {
+  if (passes_done_ == plan_.passes.size()) return {};
+  return plan_.passes[passes_done_];
 }
 
 Stage& Separation::begin(const Pass& pass) {
@@ -123,6 +131,7 @@ void Separation::filter_shadow(const Pass& pass, Shadow& shadow) {
 void Separation::end(const Pass& pass) {
   for (Shadow& shadow : shadows_) filter_shadow(pass, shadow);
   stage_.reset();
+  ++passes_done_;
   if (pass.stage == StageKind::kDereverberation) {
     dry_ = std::move(next_images_.rows);
     for (std::size_t m = 0; m < mixture_.size(); ++m) mixture_[m] = dry_[m];
@@ -130,6 +139,19 @@ void Separation::end(const Pass& pass) {
   }
   images_ = std::move(next_images_);
   fill_residual(mixture_, images_, pass.wanted_from, workers_);
+  if (pass.stage == StageKind::kDemixing && for_three_ && images_.sources == 2) look_for_a_third();
+}
+
+// If there is one, ICA's pass is done anew by the full-rank model.
+void Separation::look_for_a_third() {
+  const auto [first, last] = scene().crowded_span();
+  if (!hides_a_third({images_.row(0, 0) + first, images_.row(1, 0) + first},
+                     std::min(last, recording_.samples()) - first, analysis_.sample_rate, workers_))
+    return;
+  plan_ = make_plan(analysis_, *for_three_);
+  --passes_done_;
+  images_ = {};
+  for (Shadow& shadow : shadows_) shadow.images = {};
 }
 
 }  // namespace mbica::detail

@@ -29,6 +29,8 @@ class Separation {
   std::int64_t lead() const { return analysis_.lead; }
   IcaTuning tuning;
 
+  // None after the last. What one finds may change those that follow.
+  std::optional<Pass> next_pass() const;
   Stage& begin(const Pass& pass);
   Signals inputs() const;
   // Room for what the fitted stage makes: [source][channel].
@@ -47,12 +49,15 @@ class Separation {
 
  private:
   void filter_shadow(const Pass& pass, Shadow& shadow);
+  void look_for_a_third();
 
   Workers& workers_;
   Recording recording_;
   Analysis analysis_;
   Plan plan_{};
-  Signals mixture_;  // the recording's usable rows, or the dry ones
+  std::size_t passes_done_ = 0;
+  std::optional<Options> for_three_;  // where ICA may turn out to have too few outputs
+  Signals mixture_;                   // the recording's usable rows, or the dry ones
   Rows<float> dry_;
   std::unique_ptr<Stage> stage_;
   Images images_, next_images_;

@@ -175,11 +175,6 @@ void Bearings::correlate(int a, int b) {
   if (balance < 0) correlations_.leftCols(count_) *= -1;
 }
 
-Eigen::ArrayXXf Bearings::correlations() {
-  correlate(0, 1);
-  return correlations_.leftCols(count_);
-}
-
 // A delay is the peak of a correlation, and counts by that peak's height.
 void Bearings::add_delays(int a, int b, CueSheet& cues) {
   correlate(a, b);

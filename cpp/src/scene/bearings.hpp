@@ -14,8 +14,6 @@ class Bearings {
 
   // The cosines between their whitened directions, over the whole band.
   Eigen::ArrayXXf likeness();
-  // (lags x sightings), between the first two channels.
-  Eigen::ArrayXXf correlations();
 
   // A stream makes room once. It then loads its sightings and runs the jobs in order, which never
   // allocates.

@@ -212,8 +212,7 @@ Cast find_talkers(Sightings& sightings, const std::vector<bool>& ignored, Count 
   Eigen::MatrixXf members =
       join_chains(count_talkers(sightings, verdict, weights), sightings, verdict);
   const int counted = static_cast<int>(members.cols()),
-            least = is_crowd(verdict, weights) && sightings.show_a_third_talker() ? 3 : 1,
-            kept = count.wanted.value_or(std::min(std::max(counted, least), count.most));
+            kept = count.wanted.value_or(std::min(counted, count.most));
   cast.past_the_limit = !count.wanted && counted > count.most;
   if (kept < counted) members = join_into(kept, members, sightings, verdict);
   if (kept > counted)

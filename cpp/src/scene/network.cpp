@@ -28,6 +28,9 @@ constexpr std::uint16_t kVoicingWords[] = {
 constexpr std::uint16_t kJudgeWords[] = {
 #include "judge.inc"
 };
+constexpr std::uint16_t kCrowdWords[] = {
+#include "crowd.inc"
+};
 
 }  // namespace
 
@@ -48,6 +51,11 @@ const std::vector<Layer>& voicing_layers() {
 
 const std::vector<Layer>& judge_layers() {
   static const std::vector<Layer> layers = read_layers(kJudgeWords);
+  return layers;
+}
+
+const std::vector<Layer>& crowd_layers() {
+  static const std::vector<Layer> layers = read_layers(kCrowdWords);
   return layers;
 }
 

@@ -1,4 +1,4 @@
-// The layers of the two small fitted networks. scripts/refit fits them, and writes their files.
+// The layers of the small fitted networks. scripts/refit fits them, and writes their files.
 #pragma once
 
 #include <Eigen/Core>
@@ -31,5 +31,6 @@ auto probabilities(const Logits& logits) {
 // In the order in which the networks use them.
 const std::vector<Layer>& voicing_layers();
 const std::vector<Layer>& judge_layers();
+const std::vector<Layer>& crowd_layers();
 
 }  // namespace mbica::detail

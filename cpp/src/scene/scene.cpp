@@ -12,6 +12,13 @@ int Scene::host_of(int channel) const { return index_of(channel, tracks); }
 
 float Scene::crowded_share() const { return crowding.sum() / (presence.sum() + 1e-9f); }
 
+std::pair<std::int64_t, std::int64_t> Scene::crowded_span() const {
+  std::int64_t first = 0, last = moments();
+  while (last > 0 && crowding[last - 1] < 0.5f) --last;
+  while (first < last && crowding[first] < 0.5f) ++first;
+  return {first * moment_samples, last * moment_samples};
+}
+
 bool Scene::has_turns() const {
   constexpr int kShortestTalkMoments = 24,
                 kLeastTurnMoments = 4;  // 3 s in all, and half a second a turn

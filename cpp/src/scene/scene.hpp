@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace mbica::detail {
@@ -26,6 +27,8 @@ struct Scene {
   int host_of(int channel) const;  // or -1
   // The share of their speech in which they speak at once.
   float crowded_share() const;
+  // The samples from when they first do that to when they last do. It may be empty.
+  std::pair<std::int64_t, std::int64_t> crowded_span() const;
   // Whether to separate them by when they speak. Otherwise one fixed filter does better.
   bool has_turns() const;
   // Of samples [first, last), which start with a moment. Past the end, nobody speaks.

@@ -52,10 +52,8 @@ void Sightings::add(Sighting moment) {
 void Sightings::flush() {
   if (waiting_.empty()) return;
   const Eigen::ArrayXf voicing = of_each(waiting_, std::mem_fn(&Sighting::voiced_share));
-  Bearings bearings(waiting_, channels_);
-  if (channels_ == 2) third_talker_.add(bearings.correlations());
   Eigen::ArrayXXf distances =
-      1 - bearings.likeness() +
+      1 - Bearings(waiting_, channels_).likeness() +
       kVoicingCost *
           (voicing.replicate(1, voicing.size()).rowwise() - voicing.transpose()).square();
   for (int i = 1; i < distances.rows(); ++i) {

@@ -3,7 +3,6 @@
 
 #include "mbica/options.hpp"
 #include "scene/bearings.hpp"
-#include "scene/third_talker.hpp"
 
 namespace mbica::detail {
 
@@ -33,7 +32,6 @@ class Sightings {
   CueSheet cues() const;
   // Do two channels differ in level alone? Microphones never do, but a codec's copies may.
   bool lack_delays() const;
-  bool show_a_third_talker() const { return third_talker_.is_heard(); }
 
   // How many talkers there seemed to be before any sightings were joined, or zero.
   int first_count = 0;
@@ -55,7 +53,6 @@ class Sightings {
   std::vector<std::int64_t> waiting_moments_;
   std::vector<Entry> timeline_;  // by moment
   std::vector<int> now_;         // by first sighting, the one that it is part of now
-  ThirdTalker third_talker_;
   NeighbourCounts neighbours_;
   Eigen::VectorXf counted_;  // by sighting: its moments in those counts
 };

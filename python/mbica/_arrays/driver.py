@@ -41,7 +41,7 @@ def run_segments(
                 raise ValueError("the recording was shorter at its second reading")
             session.feed(more)
             continue
-        for current in separation.passes:
+        while current := separation.next_pass():
             run_pass(separation, current, workers, backend)
         del separation  # the session ends its life
         count, samples = session.settle()
