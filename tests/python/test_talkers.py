@@ -137,6 +137,18 @@ def test_shadows_follow_a_third_who_is_counted_late():
     assert relative_error(result.shadows.sum(axis=0), result.sources) < 1e-4
 
 
+@pytest.mark.parametrize("talkers", [2, 3])
+@pytest.mark.parametrize(("seconds", "at_s", "lull_s"), [(10, 0, 40), (10, 5, 20), (80, 0, 10)])
+def test_a_lull_costs_a_crowd_little(talkers, seconds, at_s, lull_s):
+    speech, responses = voices(talkers, seconds, 2), room(0.25, (-50, 45, 5)[:talkers], 2, 0.12)
+    plain = mix(speech, responses, 30)
+    speech = np.insert(speech, np.full(lull_s * RATE, at_s * RATE), 0, axis=1)
+    broken = mix(speech, responses, 30 - 10 * np.log10(1 + lull_s / seconds))  # the same noise
+    expected, found = (mbica.separate(scene.mixture, RATE).images for scene in (plain, broken))
+    assert len(found) == talkers
+    assert sdr_db(broken.images, found) > sdr_db(plain.images, expected) - 3
+
+
 def test_dereverb_keeps_the_early_sound():
     responses, speech = room(0.6, (20,), 4, 0.1), voices(1, 12)
     early = responses * (np.arange(responses.shape[2]) < np.abs(responses[0, 0]).argmax() + 800)

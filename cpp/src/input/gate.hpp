@@ -22,6 +22,7 @@ class Gate {
   bool sounds(std::int64_t start, std::int64_t end) const { return any(sounding_, start, end); }
   // Whether something there, such as a slammed door, is far louder than the rest.
   bool bangs(std::int64_t start, std::int64_t end) const { return any(banging_, start, end); }
+  void take_for_silence(std::int64_t slice) { sounding_[slice] = false; }
 
  private:
   bool any(const std::vector<bool>& slices, std::int64_t start, std::int64_t end) const;

@@ -2,6 +2,7 @@
 
 #include "base/floors.hpp"
 #include "base/quantile.hpp"
+#include "input/frames.hpp"
 #include "scene/network.hpp"
 #include "scene/voicing.hpp"
 
@@ -18,14 +19,13 @@ constexpr float kUsualOnsets = 16, kUnheardFrames = 10;
 
 constexpr float kThirdOdds = 2;  // as a logit: two at once are commoner than three
 
-// (bins x frames), of each output.
-std::array<Eigen::ArrayXXcf, 2> analyse_pair(const Signals& pair, std::int64_t samples,
-                                             int sample_rate, Workers& workers) {
-  const int length = fft_length(kListeningSeconds * sample_rate);
-  Starts starts;
-  for (std::int64_t start = 0; start + length <= samples; start += length / 2)
-    starts.push_back(start);
-  std::array<Eigen::ArrayXXcf, 2> spectra;
+using Pair = std::array<Eigen::ArrayXXcf, 2>;  // (bins x frames), of each output
+
+int onset_frame_length(int sample_rate) { return fft_length(kListeningSeconds * sample_rate); }
+
+Pair analyse_pair(const Signals& pair, std::int64_t samples, const Starts& starts, int length,
+                  Workers& workers) {
+  Pair spectra;
   spectra.fill(Eigen::ArrayXXcf::Zero(kOnsetBins, starts.size()));
   const int bins = std::clamp(length / 2 - kFirstOnsetBin, 0, kOnsetBins);
   Stft(pair, samples, Window::kSine, length, length / 2, workers)
@@ -56,11 +56,8 @@ float odds_of_a_third(const Onsets& onsets) {
   return through(layers[4], rectified(3, all))(0, 0);
 }
 
-}  // namespace
-
-Onsets describe_onsets(const Signals& pair, std::int64_t samples, int sample_rate,
-                       Workers& workers) {
-  const auto [first, second] = analyse_pair(pair, samples, sample_rate, workers);
+Onsets onsets_in(const Pair& spectra) {
+  const auto& [first, second] = spectra;
   const Eigen::ArrayXXf powers[] = {first.abs2() + kDigitalSilence,
                                     second.abs2() + kDigitalSilence};
   const Eigen::ArrayXXf logs[] = {powers[0].log(), powers[1].log()}, total = powers[0] + powers[1];
@@ -106,17 +103,30 @@ Onsets describe_onsets(const Signals& pair, std::int64_t samples, int sample_rat
   return onsets;
 }
 
-bool hides_a_third(const Signals& pair, std::int64_t samples, int sample_rate, Workers& workers) {
-  constexpr double kLeastSeconds = 2, kGlanceSeconds = 3, kMostSeconds = 24;
+}  // namespace
+
+Onsets describe_onsets(const Signals& pair, std::int64_t samples, int sample_rate,
+                       Workers& workers) {
+  const int length = onset_frame_length(sample_rate);
+  Starts starts;
+  for (std::int64_t start = 0; start + length <= samples; start += length / 2)
+    starts.push_back(start);
+  return onsets_in(analyse_pair(pair, samples, starts, length, workers));
+}
+
+bool hides_a_third(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers) {
+  constexpr std::size_t kFewestFrames = 64, kGlanceFrames = 96,
+                        kFullLookFrames = 768;  // 2, 3 and 25 s
   constexpr float kSurelyTwo = -4;
-  const auto odds_in_middle = [&](double seconds) {
-    const auto some = std::min(samples, static_cast<std::int64_t>(seconds * sample_rate));
-    const std::int64_t start = (samples - some) / 2;
-    return odds_of_a_third(
-        describe_onsets({pair[0] + start, pair[1] + start}, some, sample_rate, workers));
+  const int length = onset_frame_length(sample_rate);
+  const Starts starts = sounding_frames(gate, length, length / 2);
+  const auto odds_in_middle = [&](std::size_t most) {
+    const std::size_t margin = (starts.size() - std::min(most, starts.size())) / 2;
+    const Starts middle(starts.begin() + margin, starts.end() - margin);
+    return odds_of_a_third(onsets_in(analyse_pair(pair, gate.samples(), middle, length, workers)));
   };
-  return samples >= kLeastSeconds * sample_rate && odds_in_middle(kGlanceSeconds) > kSurelyTwo &&
-         odds_in_middle(kMostSeconds) > kThirdOdds;
+  return starts.size() >= kFewestFrames && odds_in_middle(kGlanceFrames) > kSurelyTwo &&
+         odds_in_middle(kFullLookFrames) > kThirdOdds;
 }
 
 }  // namespace mbica::detail

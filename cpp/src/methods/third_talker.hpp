@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dsp/stft.hpp"
+#include "input/gate.hpp"
 #include "scene/slate.hpp"
 
 namespace mbica::detail {
@@ -17,6 +18,6 @@ struct Onsets {
 // pair: two sources' linear images at one microphone.
 Onsets describe_onsets(const Signals& pair, std::int64_t samples, int sample_rate,
                        Workers& workers);
-bool hides_a_third(const Signals& pair, std::int64_t samples, int sample_rate, Workers& workers);
+bool hides_a_third(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers);
 
 }  // namespace mbica::detail

@@ -42,6 +42,7 @@ class Casting {
       scene_.tracks.push_back(m < 0 ? m : microphones_[m]);
     for (Outage& outage : findings_.outages) look_for_mute(outage);
     hear_own_tracks();
+    find_lulls();
   }
 
  private:
@@ -162,6 +163,12 @@ class Casting {
           presence = std::max(presence, kHeardInOwnTrack * (findings_.aside[t][track] ? 1 : voice));
       }
     }
+  }
+
+  void find_lulls() {
+    constexpr float kRoomToneSwell = 2;
+    const auto room_tone = kRoomToneSwell * static_cast<float>(levels_.pauses.sum());
+    scene_.find_lulls(levels_.powers.colwise().sum().transpose() < room_tone);
   }
 
   Sightings& sightings_;

@@ -4,8 +4,17 @@
 
 namespace mbica::detail {
 
-// For each source of a separated segment, the recording's talker that it is. `known` counts the
-// talkers of the recording's scene.
-std::vector<int> identify(const Segment& segment, int known, Workers& workers);
+// Tells, for each source of each separated segment in turn, the recording's talker that it is.
+class Identities {
+ public:
+  // `known` counts the talkers of the recording's scene.
+  std::vector<int> identify(const Segment& segment, int known, Workers& workers);
+
+ private:
+  std::vector<int> by_overlap(const Segment& segment) const;
+  void keep_overlap(const Segment& segment, const std::vector<int>& talkers);
+
+  Eigen::MatrixXf overlap_;  // (samples x talkers): the last segment's sources, past its end
+};
 
 }  // namespace mbica::detail

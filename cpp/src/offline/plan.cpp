@@ -114,11 +114,11 @@ void choose_count(const Analysis& analysis, const Options& options, Plan& plan) 
 
 }  // namespace
 
-bool needs_reverberation(const Analysis& analysis, const Options& options) {
+Model choose_model(const Analysis& analysis, const Options& options) {
   Plan plan{};
   plan.settings.channels = analysis.channels;
   choose_count(analysis, options, plan);
-  return !is_full_rank(plan);
+  return plan.guided ? Model::kGuided : is_full_rank(plan) ? Model::kBlind : Model::kIca;
 }
 
 Plan make_plan(const Analysis& analysis, const Options& options) {

@@ -36,8 +36,9 @@ struct Plan {
   bool returns_noise = false;  // the sources get it back, but not all else that they lack
 };
 
-// Whether the default method would use that measure.
-bool needs_reverberation(const Analysis& analysis, const Options& options);
+enum class Model { kIca, kGuided, kBlind };  // the last two are full-rank
+
+Model choose_model(const Analysis& analysis, const Options& options);
 
 // Decides how to separate. It reads no samples, and refuses a recording too short for its window.
 Plan make_plan(const Analysis& analysis, const Options& options);

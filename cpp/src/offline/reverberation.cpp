@@ -23,14 +23,14 @@ struct FramePair {
 
 }  // namespace
 
-double measure_reverberation(const Recording& recording, int sample_rate, Workers& workers) {
+double measure_reverberation(const Signals& rows, const Gate& gate, int sample_rate,
+                             Workers& workers) {
   const int length = fft_length(kProbeSeconds * sample_rate);
-  Starts firsts = calm_frames(recording.gate, length, length / 2), both;
+  Starts firsts = calm_frames(gate, length, length / 2), both;
   firsts.pop_back();  // its partner could lie past the end
   for (const std::int64_t start : at_most(firsts, kProbePairs))
     both.insert(both.end(), {start, start + length / 2});
-  const Signals rows = recording.rows_of(recording.usable());
-  Stft stft({rows.front(), rows.back()}, recording.samples(), Window::kSine, length, length / 2,
+  Stft stft({rows.front(), rows.back()}, gate.samples(), Window::kSine, length, length / 2,
             workers);
   // (frames x bins), of each microphone
   const int bins = std::min(kEndProbedBin, stft.bins()) - kFirstProbedBin;

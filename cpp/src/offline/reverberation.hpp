@@ -1,6 +1,8 @@
 #pragma once
 
-#include "input/recording.hpp"
+#include "base/workers.hpp"
+#include "dsp/framing.hpp"
+#include "input/gate.hpp"
 
 namespace mbica::detail {
 
@@ -10,6 +12,7 @@ constexpr double kProbeSeconds = 0.032;
 //
 // Where one source dominates a bin in two frames in a row, only echoes that outlast the short
 // window can make its direction differ between them. This is a low quantile of that difference.
-double measure_reverberation(const Recording& recording, int sample_rate, Workers& workers);
+double measure_reverberation(const Signals& rows, const Gate& gate, int sample_rate,
+                             Workers& workers);
 
 }  // namespace mbica::detail

@@ -93,8 +93,8 @@ bool Segmenter::fits_whole(const Recording& recording) const {
     return recording.samples() <=
            longest_segment(sample_rate_, recording.channels(), findings_.scene.talkers()) * 5 / 4;
   }
-  return !find_move(recording.rows_of(recording.usable()), recording.samples(), sample_rate_,
-                    workers_);
+  return !find_move(recording.rows_of(recording.usable()), recording.samples(), findings_.scene,
+                    sample_rate_, workers_);
 }
 
 Segment Segmenter::whole(Recording recording) const {
@@ -133,7 +133,9 @@ std::int64_t Segmenter::choose_end(const Signals& signals, std::int64_t availabl
     }
   }
   if (conversation_) return end;
-  const std::optional<std::int64_t> move = find_move(signals, available, sample_rate_, workers_);
+  const std::optional<std::int64_t> move =
+      find_move(signals, available, findings_.scene.part(position_, position_ + available),
+                sample_rate_, workers_);
   return move ? std::min(end,
                          position_ + (*move + block_samples_ / 2) / block_samples_ * block_samples_)
               : end;

@@ -23,6 +23,16 @@ Signals inputs_from(const Signals& mixture, const Images& images) {
   return signals;
 }
 
+// A blind method would fit the room tone of a long lull as keenly as the voices.
+Gate without_lulls(const Analysis& analysis) {
+  constexpr double kLeastLeftSeconds = 3;
+  Gate gate = analysis.gate;
+  for (std::int64_t start = 0; start < gate.samples(); start += Gate::kSliceSamples) {
+    if (analysis.scene.in_lull(start)) gate.take_for_silence(start / Gate::kSliceSamples);
+  }
+  return gate.sounding_samples() > kLeastLeftSeconds * analysis.sample_rate ? gate : analysis.gate;
+}
+
 Images make_images(StageOutputs made, int channels, std::int64_t samples, Workers& workers) {
   Images images{made.sources, channels, made.leaves_residual, {}};
   images.rows = Rows<float>(images.parts() * channels, samples, workers.recycler());
@@ -56,11 +66,15 @@ void Separation::prepare(int sample_rate, const Options& options, Scene scene, s
   analysis_ = {sample_rate, recording_.usable(), recording_.gate, 0, std::move(scene), lead};
   if (options.method == Method::kAuto) {
     mend_clipping(recording_, sample_rate, workers_);
-    if (needs_reverberation(analysis_, options))
-      analysis_.reverberation = measure_reverberation(recording_, sample_rate, workers_);
+    const Model model = choose_model(analysis_, options);
+    if (model != Model::kGuided) analysis_.gate = without_lulls(analysis_);
+    if (model == Model::kIca)
+      analysis_.reverberation =
+          measure_reverberation(mixture_, analysis_.gate, sample_rate, workers_);
   }
   plan_ = make_plan(analysis_, options);
-  if (mixture_.size() == 2 && !options.n_sources && !options.linear)
+  if (mixture_.size() == 2 && !options.n_sources && !options.linear &&
+      analysis_.scene.crowded_share() > 0.5f)
     for_three_.emplace(options).n_sources = 3;
 }
 
@@ -144,10 +158,8 @@ void Separation::end(const Pass& pass) {
 
 // If there is one, ICA's pass is done anew by the full-rank model.
 void Separation::look_for_a_third() {
-  const auto [first, last] = scene().crowded_span();
-  if (!hides_a_third({images_.row(0, 0) + first, images_.row(1, 0) + first},
-                     std::min(last, recording_.samples()) - first, analysis_.sample_rate, workers_))
-    return;
+  const Signals pair{images_.row(0, 0), images_.row(1, 0)};
+  if (!hides_a_third(pair, analysis_.gate, analysis_.sample_rate, workers_)) return;
   plan_ = make_plan(analysis_, *for_three_);
   --passes_done_;
   images_ = {};

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/refusals.hpp"
-#include "offline/identity.hpp"
 #include "offline/omissions.hpp"
 #include "offline/requests.hpp"
 #include "offline/shadows.hpp"
@@ -176,7 +175,8 @@ Session::Piece Session::settle() {
   const Separation& separation = *segment_->separation;
   const std::int64_t samples = segment_->end - segment_->start;
   if (segment_->note) notes_.push_back(*segment_->note);
-  const std::vector<int> talkers = identify(*segment_, findings_.scene.talkers(), workers_);
+  const std::vector<int> talkers =
+      identities_.identify(*segment_, findings_.scene.talkers(), workers_);
   if (delivery_.tracks) {
     tracks_.emplace(separation, talkers, find_bleed(findings_), options_.denoise, sample_rate_,
                     workers_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "input/feeds.hpp"
+#include "offline/identity.hpp"
 #include "offline/outputs.hpp"
 #include "offline/segmenter.hpp"
 #include "offline/survey.hpp"
@@ -82,6 +83,7 @@ class Session {
   std::optional<Segmenter> segmenter_;
   std::optional<Outputs> outputs_;
   std::optional<Segment> segment_;
+  Identities identities_;
   std::vector<Routing> routings_;
   std::optional<Tracks> tracks_;
   Sound fading_;  // the last segment's version of the next one's first samples

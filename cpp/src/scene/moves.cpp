@@ -73,16 +73,18 @@ class SpanFits {
 
 }  // namespace
 
-std::optional<std::int64_t> find_move(Signals signals, std::int64_t samples, int sample_rate,
-                                      Workers& workers) {
+std::optional<std::int64_t> find_move(Signals signals, std::int64_t samples, const Scene& scene,
+                                      int sample_rate, Workers& workers) {
   signals.resize(std::min(signals.size(), kComparedChannels));
   const int length = fft_length(kWindowSeconds * sample_rate), hop = length / 2,
             channels = static_cast<int>(signals.size());
-  const int frames = static_cast<int>((samples - length) / hop),
+  Starts starts;
+  for (std::int64_t start = 0; start + hop + length <= samples; start += hop) {
+    if (!scene.in_lull(start + hop)) starts.push_back(start);
+  }
+  const int frames = static_cast<int>(starts.size()),
             span = static_cast<int>(kStillSeconds * sample_rate / hop);
   if (frames < 2 * span + span / 2 || channels < 2) return {};
-  Starts starts;
-  for (std::int64_t t = 0; t < frames; ++t) starts.push_back(t * hop);
   const int first_bin = static_cast<int>(kSampledFromHz * kWindowSeconds),
             step =
                 static_cast<int>((kSampledToHz - kSampledFromHz) * kWindowSeconds / kSampledBins);

@@ -12,11 +12,21 @@ int Scene::host_of(int channel) const { return index_of(channel, tracks); }
 
 float Scene::crowded_share() const { return crowding.sum() / (presence.sum() + 1e-9f); }
 
-std::pair<std::int64_t, std::int64_t> Scene::crowded_span() const {
-  std::int64_t first = 0, last = moments();
-  while (last > 0 && crowding[last - 1] < 0.5f) --last;
-  while (first < last && crowding[first] < 0.5f) ++first;
-  return {first * moment_samples, last * moment_samples};
+void Scene::find_lulls(const Flags& quiet) {
+  constexpr int kLullMoments = 16;  // shorter pauses may hold a faint voice, and do little harm
+  const Flags empty = quiet && presence.rowwise().sum() < 0.25f;
+  lulls.setZero(moments());
+  for (auto first = empty.begin(); first != empty.end();) {
+    first = std::find(first, empty.end(), true);
+    const auto end = std::find(first, empty.end(), false);
+    if (end - first >= kLullMoments)
+      lulls.segment(first - empty.begin() + 1, end - first - 2).setOnes();
+    first = end;
+  }
+}
+
+bool Scene::in_lull(std::int64_t sample) const {
+  return sample / moment_samples < lulls.size() && lulls[sample / moment_samples];
 }
 
 bool Scene::has_turns() const {
@@ -42,6 +52,7 @@ Scene Scene::part(std::int64_t first, std::int64_t last) const {
               stillness, tracks};
   found.presence.topRows(known) = presence.middleRows(start, known);
   found.crowding.head(known) = crowding.segment(start, known);
+  if (start + known <= lulls.size()) found.lulls = lulls.segment(start, known);
   return found;
 }
 
@@ -57,6 +68,7 @@ std::vector<int> Scene::speaking() const {
 Scene Scene::of(const std::vector<int>& chosen_talkers) const {
   Scene found{moment_samples, presence(Eigen::seqN(0, moments()), chosen_talkers), crowding,
               stillness};
+  found.lulls = lulls;
   for (const int talker : chosen_talkers) found.tracks.push_back(track_of(talker));
   return found;
 }

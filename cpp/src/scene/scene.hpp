@@ -2,13 +2,14 @@
 
 #include <Eigen/Core>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 namespace mbica::detail {
 
 // Who speaks when, in a recording or a stretch of one. Every later step reads this.
 struct Scene {
+  using Flags = Eigen::Array<bool, Eigen::Dynamic, 1>;
+
   int moment_samples = 1;
   // (moments x talkers): how surely the moment is theirs. What a row lacks of one is noise.
   Eigen::ArrayXXf presence;
@@ -17,6 +18,7 @@ struct Scene {
 
   float stillness = 0;        // how surely the talkers hold quite still
   std::vector<int> tracks{};  // by talker, once known: the channel that is theirs alone, or -1
+  Flags lulls{};              // by moment: well within two seconds or more of room tone
 
   // (talkers x talkers), for a segment: the power of one in another's track, against their own.
   Eigen::ArrayXXf leaks{};
@@ -27,8 +29,9 @@ struct Scene {
   int host_of(int channel) const;  // or -1
   // The share of their speech in which they speak at once.
   float crowded_share() const;
-  // The samples from when they first do that to when they last do. It may be empty.
-  std::pair<std::int64_t, std::int64_t> crowded_span() const;
+  // quiet: by moment, whether it is hardly louder than the noise.
+  void find_lulls(const Flags& quiet);
+  bool in_lull(std::int64_t sample) const;
   // Whether to separate them by when they speak. Otherwise one fixed filter does better.
   bool has_turns() const;
   // Of samples [first, last), which start with a moment. Past the end, nobody speaks.
