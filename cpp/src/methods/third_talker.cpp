@@ -1,5 +1,7 @@
 #include "methods/third_talker.hpp"
 
+#include <array>
+
 #include "base/floors.hpp"
 #include "base/quantile.hpp"
 #include "input/frames.hpp"
@@ -9,7 +11,7 @@
 namespace mbica::detail {
 namespace {
 
-// The network is fitted to these; scripts/refit has its twin.
+// The network is fitted to these, so a change needs scripts/refit.
 constexpr int kFirstOnsetBin = 6, kOnsetBins = 132;  // 100 Hz to 2.2 kHz
 constexpr float kOnsetRise = 2, kOnsetOverFloor = 4;
 constexpr int kAround[][2] = {{0, 0}, {0, -1}, {0, -2}, {0, -3}, {0, 1},
@@ -115,8 +117,8 @@ Onsets describe_onsets(const Signals& pair, std::int64_t samples, int sample_rat
 }
 
 bool hides_a_third(const Signals& pair, const Gate& gate, int sample_rate, Workers& workers) {
-  constexpr std::size_t kFewestFrames = 64, kGlanceFrames = 96,
-                        kFullLookFrames = 768;  // 2, 3 and 25 s
+  // 2, 3 and 25 s. Most pairs are clear at a glance.
+  constexpr std::size_t kFewestFrames = 64, kGlanceFrames = 96, kFullLookFrames = 768;
   constexpr float kSurelyTwo = -4;
   const int length = onset_frame_length(sample_rate);
   const Starts starts = sounding_frames(gate, length, length / 2);

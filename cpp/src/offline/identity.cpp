@@ -42,10 +42,10 @@ std::vector<int> by_presence(const Segment& segment, int known, Workers& workers
 std::vector<int> Identities::identify(const Segment& segment, int known, Workers& workers) {
   const Separation& separation = *segment.separation;
   const bool strangers = separation.images().sources > separation.scene().talkers();
-  const std::vector<int> talkers = separation.plan().guided ? segment.talkers
-                                   : strangers && overlap_.size()
-                                       ? by_overlap(segment)
-                                       : by_presence(segment, known, workers);
+  std::vector<int> talkers = segment.talkers;
+  if (!separation.plan().guided)
+    talkers = strangers && overlap_.size() > 0 ? by_overlap(segment)
+                                               : by_presence(segment, known, workers);
   keep_overlap(segment, talkers);
   return talkers;
 }

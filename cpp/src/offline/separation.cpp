@@ -24,13 +24,15 @@ Signals inputs_from(const Signals& mixture, const Images& images) {
 }
 
 // A blind method would fit the room tone of a long lull as keenly as the voices.
-Gate without_lulls(const Analysis& analysis) {
-  constexpr double kLeastLeftSeconds = 3;
+Gate without_lulls(const Analysis& analysis, const Options& options) {
+  constexpr int kLeastLeftSeconds = 3, kLeastLeftWindows = 10;
+  const int least = std::max(kLeastLeftSeconds * analysis.sample_rate,
+                             kLeastLeftWindows * options.window_length.value_or(0));
   Gate gate = analysis.gate;
   for (std::int64_t start = 0; start < gate.samples(); start += Gate::kSliceSamples) {
     if (analysis.scene.in_lull(start)) gate.take_for_silence(start / Gate::kSliceSamples);
   }
-  return gate.sounding_samples() > kLeastLeftSeconds * analysis.sample_rate ? gate : analysis.gate;
+  return gate.sounding_samples() > least ? gate : analysis.gate;
 }
 
 Images make_images(StageOutputs made, int channels, std::int64_t samples, Workers& workers) {
@@ -67,7 +69,7 @@ void Separation::prepare(int sample_rate, const Options& options, Scene scene, s
   if (options.method == Method::kAuto) {
     mend_clipping(recording_, sample_rate, workers_);
     const Model model = choose_model(analysis_, options);
-    if (model != Model::kGuided) analysis_.gate = without_lulls(analysis_);
+    if (model != Model::kGuided) analysis_.gate = without_lulls(analysis_, options);
     if (model == Model::kIca)
       analysis_.reverberation =
           measure_reverberation(mixture_, analysis_.gate, sample_rate, workers_);

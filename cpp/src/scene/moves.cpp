@@ -9,12 +9,11 @@ namespace {
 
 constexpr double kWindowSeconds = 0.384;
 constexpr double kSampledFromHz = 200, kSampledToHz = 1990;
-constexpr int kSampledBins =
-    8 * kLanes;  // spread over that band; their neighbours would say the same
+constexpr int kSampledBins = 8 * kLanes;  // spread over that band; neighbours would say the same
 constexpr std::size_t kComparedChannels = 4;
 constexpr int kSpanRounds = 5;
-constexpr float kLeastImprovement =
-    0.065f;                           // of two fits over one, in log-likelihood for each value
+// Of two fits over one, in log-likelihood for each value.
+constexpr float kLeastImprovement = 0.065f;
 constexpr float kPowerFloor = 1e-3f;  // against whitened outputs near one
 
 struct Span {

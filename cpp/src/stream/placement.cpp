@@ -10,8 +10,8 @@ namespace {
 // A change is heard, so it takes a wider margin than offline, and holds until that has shrunk.
 constexpr double kTakeOwnDb = 8, kKeepOwnDb = 5;
 constexpr double kShareOfFirst = 0.5;  // the first microphone may be turned up far more
-constexpr double kLeastOfLoudest =
-    1e-3;  // of the loudest source: a dead microphone is nobody's own
+// Of the loudest source: a dead microphone is nobody's own.
+constexpr double kLeastOfLoudest = 1e-3;
 
 }  // namespace
 

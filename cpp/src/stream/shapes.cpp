@@ -15,8 +15,8 @@ constexpr int kFadingMoments = 6;  // moments, over which a presence fades
 constexpr float kFade = 0.6f;      // for each of those
 constexpr float kFarActivity = 0.002f, kLiveNoiseActivity = 0.1f;  // against one in a solo
 constexpr float kLeastShapeBias = 0.05f, kBiasExponent = 0.3f;
-constexpr float kUsualShare =
-    0.15f;  // of the talkers' mean shape, which has a frame for each channel
+// Of the talkers' mean shape, which has a frame for each channel.
+constexpr float kUsualShare = 0.15f;
 constexpr float kStrangerMass = 2, kStrangerLoading = 0.02f;  // in frames, and against that
 
 }  // namespace
