@@ -231,3 +231,14 @@ def test_a_clip_that_is_played_on_each_isolated_track_in_turn_moves_none():
     first[2 * RATE : 12 * RATE] += clip
     second[15 * RATE : 25 * RATE] += clip
     assert synchronise(first, second)[0].offsets_s == [0, 0]
+
+
+def test_a_sound_that_repeats_between_stretches_in_step_makes_no_gaps():
+    speech = take_turns(babble(2, 120), 4)[0]
+    speech[:, 14 * RATE : 106 * RATE] = 0
+    first, second = (speech + 0.2 * speech[::-1]).astype(np.float32)
+    clip = speech.std() * babble(1, 86, seed=1)[0]
+    first[15 * RATE : 101 * RATE] += clip
+    second[18 * RATE : 104 * RATE] += clip
+    joined, notes = synchronise(first, second)
+    assert not notes and np.array_equal(joined.mixture[:, 1], second)

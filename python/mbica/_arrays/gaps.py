@@ -21,6 +21,7 @@ _COMPARED_S = 64  # on each side of a gap, to measure it
 # Two hosts' strongest paths may lie this far apart, so a smaller step needs the same on both sides.
 _WIDEST_PATHS_S, _SAME_PATHS = 0.08, 0.3
 _LEAD_S = 20  # of room tone, to show that two tracks start together
+_SHORTEST_LOOP_S = 1  # two recorders may lose the same by chance, but not so much
 _SAME_ROOM = 1.8  # over any other delay
 _HOP, _FRAMES_AT_ONCE = 256, 512
 
@@ -100,7 +101,20 @@ def find_stretches(pair: Pair, clock: Clock) -> list[Stretch]:
             stretches.insert(at, found)
         else:
             at += 1
-    return stretches if len(stretches) > 1 else [pair.overlap(clock)]
+    first, *others = stretches = _without_detours(stretches)
+    return stretches if others else [pair.overlap(first.clock)]
+
+
+def _without_detours(stretches: list[Stretch]) -> list[Stretch]:
+    """Where an offset comes back after a far one, that one was a sound that repeats."""
+    kept: list[Stretch] = []
+    for stretch in stretches:
+        steps_s = [abs(stretch.clock.offset_s - other.clock.offset_s) for other in kept[-2:]]
+        if len(steps_s) == 2 and steps_s[0] < SHORTEST_GAP_S and steps_s[1] > _SHORTEST_LOOP_S:
+            kept[-2:] = [replace(kept[-2], last_s=stretch.last_s)]
+        else:
+            kept.append(stretch)
+    return kept
 
 
 def join_stretches(pair: Pair, stretches: list[Stretch]) -> Clock:
