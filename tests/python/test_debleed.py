@@ -210,21 +210,21 @@ def test_separate_takes_a_far_end_out_of_the_only_microphone(late_s):
 
 
 def long_call():
-    """The host's microphone without the guest, and the guest in both tracks."""
+    """The host's microphone without the guest, the guest in both tracks, and the former's hiss."""
     host, guest = take_turns(voices(2, 80), 4)[0]
     host[: 2 * RATE], guest[: 30 * RATE] = 0, 0
     hiss = np.random.default_rng(0).normal(0, 0.003 * host.std(), len(host))
     echo = 0.4 * np.pad(guest, (RATE // 4, 0))[: len(guest)]
-    return np.c_[host + hiss, 0 * host], np.c_[echo, guest]
+    return np.c_[host + hiss, 0 * host], np.c_[echo, guest], hiss
 
 
 def test_a_long_call_does_not_start_with_an_echo_from_later():
-    near, far = long_call()
-    assert mbica.debleed(near + far, RATE)[:RATE, 0].std() < 1.2 * near[:RATE, 0].std()
+    near, far, hiss = long_call()
+    assert mbica.debleed(near + far, RATE)[:RATE, 0].std() < 1.2 * hiss.std()
 
 
 def test_the_shadows_of_a_long_call_add_up():
-    parts = long_call()
+    parts = long_call()[:2]
     result = mbica.separate(sum(parts), RATE, shadows=parts)
     assert relative_error(result.shadows.sum(axis=0), result.sources) < 1e-5
 
