@@ -95,7 +95,7 @@ Eigen::ArrayXXf Outputs::measure(const Separation& separation, const std::vector
   const Eigen::ArrayXd scales =
       (findings_.levels > 0).select(recording.levels / findings_.levels, 0).square();
   Eigen::ArrayXXf by_step = Eigen::ArrayXXf::Zero(recording.channels() * count(), steps);
-  workers.run(in_batches(ceil_div(steps, kStepsPerJob), 1, [&](int job, int) {
+  const auto measure_steps = [&](int job, int) {
     const auto add = [&](int output, int channel, const float* row) {
       for (int step = job * kStepsPerJob; step < std::min(steps, (job + 1) * kStepsPerJob);
            ++step) {
@@ -113,7 +113,8 @@ Eigen::ArrayXXf Outputs::measure(const Separation& separation, const std::vector
         for (const int part : routings[n].parts) add(n, recording.usable()[u], images.row(part, u));
       }
     }
-  }));
+  };
+  workers.run({ceil_div(steps, kStepsPerJob), measure_steps});
   return by_step;
 }
 

@@ -119,9 +119,10 @@ void Sightings::count_as_live(std::uint32_t channels) {
 
 bool Sightings::lack_delays() const {
   constexpr float kLeastPhase = 0.03f;  // in radians; a pair 5 mm apart shows 0.05 or more
+  if (channels_ != 2) return false;
   float real = 0, imaginary = 0;
   for (const Sighting& one : sightings_) {
-    for (int group = 0; channels_ == 2 && group < kGroups; ++group) {
+    for (int group = 0; group < kGroups; ++group) {
       real += array_of(one.directions[4 * group + 1]).abs().sum();
       imaginary += array_of(one.directions[4 * group + 2]).abs().sum();
     }

@@ -101,8 +101,8 @@ def find_stretches(pair: Pair, clock: Clock) -> list[Stretch]:
             stretches.insert(at, found)
         else:
             at += 1
-    first, *others = stretches = _without_detours(stretches)
-    return stretches if others else [pair.overlap(first.clock)]
+    stretches = _without_detours(stretches)
+    return stretches if len(stretches) > 1 else [pair.overlap(stretches[0].clock)]
 
 
 def _without_detours(stretches: list[Stretch]) -> list[Stretch]:
