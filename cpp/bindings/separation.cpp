@@ -32,7 +32,8 @@ void bind_workers(py::module_& module) {
 }
 
 void bind_stage(py::module_& module) {
-  py::class_<StageOutputs>(module, "StageOutputs").def(py::init<int, bool>());
+  py::class_<StageOutputs>(module, "StageOutputs").def_readonly("written", &StageOutputs::written);
+  module.def("linear_outputs", &linear_outputs);
   py::class_<Stage>(module, "Stage")
       .def("observe",
            [](Stage& stage, const Dense<Complex>& spectra, int first_slot, int worker) {
@@ -104,7 +105,7 @@ void bind_separation(py::module_& module) {
       .def("outputs",
            [](const py::object& owner, StageOutputs made) {
              auto& self = owner.cast<Separation&>();
-             const py::ssize_t rows = made.sources * self.recording().usable().size();
+             const py::ssize_t rows = made.written * self.recording().usable().size();
              return Dense<float>({rows, py::ssize_t{self.recording().samples()}},
                                  self.outputs(made)[0], owner);
            })

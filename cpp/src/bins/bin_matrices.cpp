@@ -1,6 +1,7 @@
 #include "bins/bin_matrices.hpp"
 
 #include "bins/whitening.hpp"
+#include "dsp/lanes.hpp"
 
 namespace mbica::detail {
 
@@ -42,6 +43,13 @@ Products BinMatrices::whiten(const Spectra& spectra, int tile, int worker, Lanes
   kernels.whitened_products(samples_[worker], columns, shape.channels, whitener_[tile], size_,
                             products);
   return {products, columns, size_};
+}
+
+void BinMatrices::whiten_centre(int tile, int worker, int frames, int lanes, Lanes* products) {
+  for (std::ptrdiff_t i = 0; i < samples_.length(); ++i)
+    array_of(samples_[worker][i]).tail(kLanes - lanes).setZero();
+  kernels.whitened_products(samples_[worker], frames, shape.channels, whitener_[tile], size_,
+                            products);
 }
 
 void BinMatrices::start_from_identity(int tile) {

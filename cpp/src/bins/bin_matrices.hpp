@@ -28,6 +28,8 @@ class BinMatrices {
 
   // Gathers and whitens the tile's data. The centre bin's frames are the first columns.
   Products whiten(const Spectra& spectra, int tile, int worker, Lanes* products);
+  // After that, the products of the bins' own frames alone, with zeros after the first `lanes`.
+  void whiten_centre(int tile, int worker, int frames, int lanes, Lanes* products);
 
   Lanes* demixing(int tile) { return demixing_[tile]; }
   const Lanes* demixing(int tile) const { return demixing_[tile]; }

@@ -12,4 +12,8 @@ using LaneArray = Eigen::Array<float, kLanes, 1>;
 inline auto array_of(Lanes& lanes) { return LaneArray::MapAligned(lanes.lane); }
 inline auto array_of(const Lanes& lanes) { return LaneArray::MapAligned(lanes.lane); }
 
+inline Products some_of(Products all, int first, int columns) {
+  return {all.data, columns, all.size, all.first + first, all.written};
+}
+
 }  // namespace mbica::detail

@@ -197,68 +197,80 @@ template <class Size>
   return result;
 }
 
-// row * inverse(matrix), by Cholesky. The pivots are floored, so a singular matrix does no harm.
-template <class Size>
-Row<Size> solve(Row<Size> row, const Hermitian<Size>& matrix) {
-  const Size n = row.n;
-  const Vec least_pivot = kEpsilon * matrix.trace() + kLeastEnergy;
-  Array<Complex[Size::kCapacity], Size::kCapacity> upper;  // the diagonal holds reciprocals
+// Each column becomes inverse(matrix) * column, by way of U^H D U, which overwrites the matrix. The
+// pivots are floored, so a singular matrix does no harm. Several take turns, so that none waits.
+template <int Most = 1, class Size>
+void solve_in_place(Hermitian<Size>* matrices, Row<Size>* columns, int count = Most) {
+  const int n = columns->n;
+  Vec least_pivots[Most];
+  for (int g = 0; g < count; ++g) least_pivots[g] = kEpsilon * matrices[g].trace() + kLeastEnergy;
   for (int i = 0; i < n; ++i) {
-    for (int j = i; j < n; ++j) {
-      Complex rest = matrix(i, j);
-      for (int k = 0; k < i; ++k) rest.add(-conj(upper[k][i]), upper[k][j]);
-      upper[i][j] =
-          j == i ? Complex{rsqrt(max(rest.re, least_pivot)), Vec{}} : rest * upper[i][i].re;
+    for (int g = 0; g < count; ++g) {
+      Hermitian<Size>& matrix = matrices[g];
+      Row<Size>& column = columns[g];
+      Complex scaled[Size::kCapacity], own = column[i];  // minus column i of U, conjugated
+      Vec pivot = matrix.packed[i * n + i];
+      for (int k = 0; k < i; ++k) {
+        scaled[k] = -conj(matrix(k, i)) * matrix.packed[k * n + k];
+        pivot = pivot + scaled[k].re * matrix(k, i).re - scaled[k].im * matrix(k, i).im;
+        own.add(scaled[k], column[k]);
+      }
+      matrix.packed[i * n + i] = 1.0f / max(pivot, least_pivots[g]);
+      column[i] = own;
+      for (int j = i + 1; j < n; ++j) {
+        Complex rest = matrix(i, j);
+        for (int k = 0; k < i; ++k) rest.add(scaled[k], matrix(k, j));
+        matrix.set(i, j, rest);
+      }
     }
-    for (int k = 0; k < i; ++k) row[i].add(-row[k], upper[k][i]);
-    row[i] = row[i] * upper[i][i].re;
   }
-  for (int i = n - 1; i >= 0; --i) {
-    for (int k = i + 1; k < n; ++k) row[i].add(-row[k], conj(upper[i][k]));
-    row[i] = row[i] * upper[i][i].re;
+  for (int g = 0; g < count; ++g) {
+    for (int i = n - 1; i >= 0; --i) {
+      Complex own = columns[g][i];
+      for (int k = n - 1; k > i; --k) own.add(-matrices[g](i, k), columns[g][k]);
+      columns[g][i] = own * matrices[g].packed[i * n + i];
+    }
   }
-  return row;
 }
 
-// Also gives the determinant. A pivot is floored, as in `solve`.
+// Also gives the determinant. A pivot is floored, as in `solve_in_place`.
 template <class Size>
-Hermitian<Size> inverse(const Hermitian<Size>& matrix, Vec& determinant) {
-  const int n = matrix.n;
-  const Vec least_pivot = kEpsilon * matrix.trace() + kTiny;
+void invert_in_place(Hermitian<Size>& swept, Vec& determinant) {
+  const int n = swept.n;
+  const Vec least_pivot = kEpsilon * swept.trace() + kTiny;
   // The sweep operator keeps it Hermitian, and ends at minus the inverse.
-  Hermitian<Size> swept = load_hermitian(matrix.n, matrix.packed);
   determinant = splat(1);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int p = 0; p < n; ++p) {
     const Vec pivot = max(swept.packed[p * n + p], least_pivot), scale = 1.0f / pivot;
     determinant *= pivot;
-    Complex column[Size::kCapacity], scaled[Size::kCapacity];
-    for (int i = 0; i < n; ++i) column[i] = swept(i, p), scaled[i] = column[i] * scale;
-    for (int i = 0; i < n; ++i) {
+#pragma GCC unroll 8
+    for (int i = n - 1; i >= 0; --i) {
       if (i == p) continue;
-      swept.packed[i * n + i] -= scaled[i].re * column[i].re + scaled[i].im * column[i].im;
+      const Complex own = swept(i, p), scaled = own * scale;
+      swept.packed[i * n + i] -= scaled.re * own.re + scaled.im * own.im;
+#pragma GCC unroll 8
       for (int j = 0; j < i; ++j) {
-        Complex entry{swept.packed[j * n + i], swept.packed[i * n + j]};
-        entry.add(column[j], -conj(scaled[i]));
+        if (j == p) continue;
+        Complex entry = swept(j, i);
+        entry.add(swept(j, p), -conj(scaled));
         swept.set(j, i, entry);
       }
+      i < p ? swept.set(i, p, scaled) : swept.set(p, i, conj(scaled));
     }
-    for (int i = 0; i < p; ++i) swept.set(i, p, scaled[i]);
-    for (int i = p + 1; i < n; ++i) swept.set(p, i, conj(scaled[i]));
     swept.packed[p * n + p] = -scale;
   }
   for (int i = 0; i < n * n; ++i) swept.packed[i] = -swept.packed[i];
-  return swept;
 }
 
-[[gnu::always_inline]] inline Hermitian<FixedSize<2>> inverse(const Hermitian<FixedSize<2>>& matrix,
-                                                              Vec& determinant) {
+[[gnu::always_inline]] inline void invert_in_place(Hermitian<FixedSize<2>>& matrix,
+                                                   Vec& determinant) {
   const Vec least_pivot = kEpsilon * matrix.trace() + kTiny,
             first = max(matrix.packed[0], least_pivot), second = max(matrix.packed[3], least_pivot);
   determinant = max(first * second - norm(matrix(0, 1)), first * least_pivot + kLeastDivisor);
   const Vec scale = 1.0f / determinant;
-  return {{},
-          {{second * scale, matrix.packed[1] * -scale, matrix.packed[2] * -scale, first * scale}}};
+  matrix.packed = {
+      {second * scale, matrix.packed[1] * -scale, matrix.packed[2] * -scale, first * scale}};
 }
 
 // The trace of the product of two Hermitian matrices, packed in anything that takes an index.

@@ -68,7 +68,8 @@ void claim_by_octave(const Lanes* powers, const Lanes* octave, std::ptrdiff_t st
                              : Vec{};
       };
       const Vec low = both(2 * strip.lane), high = both(2 * strip.lane + kWidth);
-      return odd ? odds(low, high) : evens(low, high);
+      const auto [evens, odds] = unzip(low, high);
+      return odd ? odds : evens;
     };
     Envelope here[n.kCapacity], there[n.kCapacity];
     Vec products[n.kCapacity][n.kCapacity] = {};
@@ -128,10 +129,10 @@ void claim_by_direction(const Lanes* directions, std::ptrdiff_t stride, int chan
     for (int i = 0; i < outputs; ++i) {
       auto spread = load_hermitian(m, common);
       for (int e = 0; e < entries; ++e) spread.packed[e] += around(i * entries + e);
-      const auto precision = inverse(spread, strip(determinants)[i]);
+      invert_in_place(spread, strip(determinants)[i]);
       for (int j = 0; j < outputs; ++j) {
         strip(misfits)[i * outputs + j] =
-            trace_of_product(m, precision.packed, strip(directions) + j * entries);
+            trace_of_product(m, spread.packed, strip(directions) + j * entries);
       }
     }
   });

@@ -18,7 +18,7 @@ Matrix<Size> fastica_step(const Columns<Size>& columns, const Matrix<Size>& w, M
   Vec slopes[Size::kCapacity] = {}, smoothed{};
   for_output_covariances(
       columns, w,
-      [&](int i, const auto& power, ConstStrip column) {
+      [&](int i, const auto& power, const Vec* column) {
         // Two unitary rows share a column's power, and come in one pass.
         const bool is_rest = Size::kCapacity == 2 && i == 1;
         smoothed = is_rest ? (column[0] + column[3] + 2 * kContrastSmoothing) - smoothed
@@ -73,7 +73,7 @@ class Folding {
            (1.0f / count_);
   }
 
-  void fold(Strip scratch) {
+  void fold(Vec* scratch) {
     store();
     const int half = width_ / 2, entries = columns.n * columns.n;
     Mask from{}, takes_second{}, next_moving{}, next_origins{};
@@ -95,7 +95,7 @@ class Folding {
         scratch[t / 2 * entries + i] = takes_second ? second : permute(columns[t][i], from);
       }
     }
-    columns.data = {scratch.first};
+    columns.data = scratch;
     columns.count = (columns.count + 1) / 2;
     for (int i = 0; i < w.rows; ++i) {
       for (int j = 0; j < w.rows; ++j)
@@ -126,7 +126,7 @@ void fastica(Products products, Lanes* demixing, Lanes* scratch) {
     Folding bins(Columns(n, strip, products), strip(demixing));
     make_unitary(bins.w);
     for (int round = 0; round < kMostRounds && count(bins.moving) > 0; ++round) {
-      while (2 * count(bins.moving) <= kWidth) bins.fold(strip(scratch));
+      while (2 * count(bins.moving) <= kWidth) bins.fold(reinterpret_cast<Vec*>(scratch));
       bins.moving = fastica_round(bins.columns, bins.w, bins.moving, [&](Vec means, float padding) {
         return bins.mean(means, padding);
       });

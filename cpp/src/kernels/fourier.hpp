@@ -59,40 +59,46 @@ inline void butterfly(Complex (&x)[5]) {
 }
 
 // One of Stockham's passes, which need no reordering. Earlier passes have cut the rows into
-// `done` interleaved transforms.
+// `done` interleaved transforms. The last has no twiddles of its own, and takes w(N)^(b k).
 template <int Radix>
-void stockham_pass(const FftTables& tables, int done, Split from, Split to) {
+void stockham_pass(const FftTables tables, int done, Split from, Split to) {
   const std::ptrdiff_t run = done * kLanes, part = tables.rows / Radix * kLanes;
-  for (std::ptrdiff_t first = 0; first < part; first += run) {
-    Complex twiddles[Radix];
-    for (int j = 1; j < Radix; ++j) {
-      const std::ptrdiff_t power = first / kLanes * j;
-      twiddles[j] = {splat(tables.row_roots.re[power]), splat(tables.row_roots.im[power])};
-    }
+  const auto transform_run = [&](std::ptrdiff_t first, auto turn) {
     for (std::ptrdiff_t i = 0; i < run; i += kWidth) {
       Complex x[Radix];
       for (int j = 0; j < Radix; ++j) x[j] = read(from, first + j * part + i);
       butterfly(x);
-      write(to, Radix * first + i, x[0]);
-      for (int j = 1; j < Radix; ++j) write(to, Radix * first + j * run + i, x[j] * twiddles[j]);
+#pragma GCC unroll 5
+      for (int j = 0; j < Radix; ++j) write(to, Radix * first + j * run + i, turn(x[j], j, i));
     }
+  };
+  if (run == part) {
+    return transform_run(0, [&](Complex x, int j, std::ptrdiff_t i) {
+      return x * read(tables.lane_roots, j * run + i);
+    });
+  }
+  for (std::ptrdiff_t first = 0; first < part; first += run) {
+    transform_run(first, [&](Complex x, int j, std::ptrdiff_t) {
+      const std::ptrdiff_t power = first / kLanes * j;
+      const Split roots = tables.row_roots;
+      return j == 0 ? x : x * Complex{splat(roots.re[power]), splat(roots.im[power])};
+    });
+  }
+}
+
+[[gnu::always_inline]] inline void read_columns(const float* rows, Vec* columns) {
+  for (int lane = 0; lane < kLanes; lane += kWidth) {
+#pragma GCC unroll 16
+    for (int row = 0; row < kWidth; ++row) columns[lane + row] = read(rows + row * kLanes + lane);
+    transpose(columns + lane);
   }
 }
 
 // The transforms of length 16 across kWidth rows, as four by four.
-inline void transform_across(const FftTables& tables, int first_row, Split from, Split to) {
+inline void transform_across(std::ptrdiff_t rows, std::ptrdiff_t first_row, Split from, Split to) {
   Vec re[kLanes], im[kLanes];
-  for (int lane = 0; lane < kLanes; lane += kWidth) {
-#pragma GCC unroll 16
-    for (int row = 0; row < kWidth; ++row) {
-      const std::ptrdiff_t at = (first_row + row) * kLanes + lane;
-      const Complex turned = read(from, at) * read(tables.lane_roots, at);
-      re[lane + row] = turned.re;
-      im[lane + row] = turned.im;
-    }
-    transpose(re + lane);
-    transpose(im + lane);
-  }
+  read_columns(from.re + first_row * kLanes, re);
+  read_columns(from.im + first_row * kLanes, im);
   constexpr float kCos = 0.92387953f, kSin = 0.38268343f, kHalf = 0.70710678f;
   constexpr float kRoots[10][2] = {{1, 0},  {kCos, -kSin},  {kHalf, -kHalf},  {kSin, -kCos},
                                    {0, -1}, {-kSin, -kCos}, {-kHalf, -kHalf}, {-kCos, -kSin},
@@ -106,13 +112,14 @@ inline void transform_across(const FftTables& tables, int first_row, Split from,
 #pragma GCC unroll 4
     for (int k = 0; k < 4; ++k) {
       const Complex root{splat(kRoots[b * k][0]), splat(kRoots[b * k][1])};
-      middle[k][b] = b * k == 0 ? x[k] : x[k] * root;
+      middle[k][b] = b * k == 0 ? x[k] : b * k == 4 ? times_minus_i(x[k]) : x[k] * root;
     }
   }
 #pragma GCC unroll 4
   for (auto& x : middle) butterfly(x);
+  // In order, so that each overwrites what the last spills where there are few rows.
 #pragma GCC unroll 16
-  for (int j = 0; j < kLanes; ++j) write(to, first_row + j * tables.rows, middle[j % 4][j / 4]);
+  for (int j = 0; j < kLanes; ++j) write(to, first_row + j * rows, middle[j % 4][j / 4]);
 }
 
 Split complex_fft(const FftTables& tables, Split data, Split spare) {
@@ -130,7 +137,7 @@ Split complex_fft(const FftTables& tables, Split data, Split spare) {
   }
   // The last group may reach past the rows. It goes first, so the others overwrite what it spills.
   for (int row = (tables.rows - 1) / kWidth * kWidth; row >= 0; row -= kWidth) {
-    transform_across(tables, row, data, spare);
+    transform_across(tables.rows, row, data, spare);
   }
   return spare;
 }
@@ -140,7 +147,7 @@ inline Complex reversed(Complex a) { return {reversed(a.re), reversed(a.im)}; }
 // A real frame is transformed as z = even samples + i odd samples. Its bins k and N - k then
 // follow from Z[k] and Z[N - k], and the same sums lead back.
 template <class Read, class Write>
-void untangle(const FftTables& tables, float direction, Read read_at, Write write_at) {
+void untangle(const FftTables tables, float direction, Read read_at, Write write_at) {
   const int points = tables.rows * kLanes;
   for (int k = 0; k <= points / 2; k += kWidth) {
     const int mirror = points - k - (kWidth - 1);
@@ -159,7 +166,8 @@ void real_fft(const FftTables& tables, const float* samples, const float* window
   for (std::ptrdiff_t i = 0; i < points; i += kWidth) {
     const Vec low = read(samples + 2 * i) * read(window + 2 * i);
     const Vec high = read(samples + 2 * i + kWidth) * read(window + 2 * i + kWidth);
-    write(data, i, {evens(low, high), odds(low, high)});
+    const auto [re, im] = unzip(low, high);
+    write(data, i, {re, im});
   }
   const Split z = complex_fft(tables, data, spare);
   z.re[points] = z.re[0];
@@ -184,9 +192,9 @@ void add_real_ifft(const FftTables& tables, const float* spectrum, const float* 
   for (std::ptrdiff_t i = 0; i < points; i += kWidth) {
     const Complex pairs = read(z, i) * scale;
     float* sum = samples + 2 * i;
-    write(sum, read(sum) + read(window + 2 * i) * zip_low(pairs.im, pairs.re));
-    write(sum + kWidth,
-          read(sum + kWidth) + read(window + 2 * i + kWidth) * zip_high(pairs.im, pairs.re));
+    const auto [low, high] = zip(pairs.im, pairs.re);
+    write(sum, read(sum) + read(window + 2 * i) * low);
+    write(sum + kWidth, read(sum + kWidth) + read(window + 2 * i + kWidth) * high);
   }
 }
 

@@ -59,6 +59,7 @@ constexpr Kernels make_table() {
   table.onset_directions = onset_directions;
   table.outer_products = outer_products;
   table.pick_bins = pick_bins;
+  table.pool_powers = pool_powers;
   table.power_ratios = power_ratios;
   table.predict_round = predict_round;
   table.real_fft = real_fft;
@@ -72,6 +73,7 @@ constexpr Kernels make_table() {
   table.squared_determinant = squared_determinant;
   table.unit_directions = unit_directions;
   table.whiten_columns = whiten_columns;
+  table.whiten_frame = whiten_frame;
   table.whitened_products = whitened_products;
   table.write_lanes = write_lanes;
   return table;

@@ -25,14 +25,17 @@ struct DoubleLanes {
 
 // z z^H of each whitened column z, packed into size * size reals: entry (i, j) holds the real
 // part for i <= j, and entry (j, i) the imaginary part. Every pass is linear in these.
+// Narrow vectors each keep their own lanes together, so only the kernels can read them.
 struct Products {
   const Lanes* data;
   int columns;
   int size;
+  int first = 0, written = columns;  // where these are only some of those in `data`
 };
 
 // Bins to each side whose powers make up a source's variance in `refine`.
 constexpr int kNeighbours = 6;
+constexpr int kPooledTiles = 4;  // that share the fetching of those
 
 // Microphones that a spatial signature looks at: their products fill one Lanes.
 constexpr int kSignatureChannels = 4;
@@ -91,7 +94,7 @@ struct MixtureModel {
 struct FullRankModel {
   int bins, channels, sources, classes;
   int varying;                        // the first classes, which have variances of their own
-  const Lanes *whitener, *colouring;  // complex and lower triangular
+  const Lanes *whitener, *colouring;  // complex and lower triangular, or null
   const Lanes *shapes, *scaled;
   const Lanes* noise;  // its covariance
   unsigned silent;     // a bit for each source that is left out of this frame
@@ -182,8 +185,12 @@ struct Kernels {
   void (*fastica)(Products products, Lanes* demixing, Lanes* scratch);
   void (*natural_gradient)(Products products, Lanes* demixing);
   void (*laplace_round)(Products products, Lanes* demixing);
-  // powers: [source][frame] of this tile; those of the next bin lie `stride` further on.
-  void (*refine)(Products products, const Lanes* powers, std::ptrdiff_t stride, Lanes* demixing);
+  // weights: [source][frame], as the next gives them.
+  void (*refine)(Products products, const Lanes* weights, Lanes* demixing);
+  // The reciprocal variances of up to kPooledTiles tiles, from the `count` powers of each and of
+  // the bins around. The rows of both lie `stride` apart.
+  void (*pool_powers)(const Lanes* powers, std::ptrdiff_t stride, int tiles, int count,
+                      Lanes* weights);
   // weights and frame_powers: [source][frame].
   void (*iva_round)(Products products, int sources, const float* weights, Lanes* demixing);
   void (*add_powers)(Products products, int sources, const Lanes* demixing, Lanes* frame_powers);
@@ -273,13 +280,16 @@ struct Kernels {
   void (*colour_filter)(const Lanes* packed, int channels, const Lanes* colouring,
                         const Lanes* whitener, Lanes* filter);
   void (*add_lanes)(const Lanes* values, int count, Lanes* sums);
+  // The next three take this form of a frame: [band][channel], complex.
+  void (*whiten_frame)(const FullRankModel& model, SpectrumRows<const float> frame,
+                       Lanes* whitened);
   // priors: [band][class].
-  void (*first_variances)(const FullRankModel& model, SpectrumRows<const float> frame,
-                          const float* priors, VarianceRows out);
-  void (*improve_variances)(const FullRankModel& model, SpectrumRows<const float> frame,
-                            VarianceRows in, VarianceRows out);
-  void (*full_rank_images)(const FullRankModel& model, SpectrumRows<const float> frame,
-                           VarianceRows in, SpectrumRows<float> images);
+  void (*first_variances)(const FullRankModel& model, const Lanes* frame, const float* priors,
+                          VarianceRows out);
+  void (*improve_variances)(const FullRankModel& model, const Lanes* frame, VarianceRows in,
+                            VarianceRows out);
+  void (*full_rank_images)(const FullRankModel& model, const Lanes* frame, VarianceRows in,
+                           SpectrumRows<float> images);
 
   // Takes out of the errors what the past predicts, judged under these weights.
   // weights: [frame], with kWeightMargin zeros before and after.

@@ -10,28 +10,41 @@ constexpr float kShapeLoading = 1e-4f;  // against eigenvalues whose mean is one
 
 // A column's direction z / |z| has a complex angular central Gaussian density in each class:
 //   p(k | z) is proportional to prior(k) / (det R_k (z^H inverse(R_k) z)^size).
-// `scaled` are those inverses, times the size-th root of the determinant.
-// A class without a prior is left out.
-template <class Size, class Product, class Scaled, class Prior>
-[[gnu::always_inline]] inline void classify(Size n, int classes, const Product& product,
-                                            Scaled scaled, Prior prior, Vec* posteriors,
-                                            Vec* closeness) {
-  Vec nearest = splat(kTiny), total = splat(kLeastDivisor);
+// distance(k, t) is that quadratic form, times the size-th root of the determinant. A class without
+// a prior is left out. Each step is done for all columns, up to Most. A weight is the posterior
+// over the distance, and `stride` parts the classes.
+template <int Most, class Size, class Distance, class Prior, class Values>
+[[gnu::always_inline]] inline void classify(Size n, int classes, int columns, Distance distance,
+                                            Prior prior, Values posteriors, Values weights,
+                                            std::ptrdiff_t stride) {
+  Vec units[Most], scales[Most];
+  for (int t = 0; t < columns; ++t) units[t] = splat(kTiny), scales[t] = splat(kLeastDivisor);
+  unsigned sounding = 0;
   for (int k = 0; k < classes; ++k) {
-    posteriors[k] = closeness[k] = Vec{};
-    if (prior(k) == 0) continue;
-    closeness[k] = 1.0f / max(trace_of_product(n, scaled(k), product), kTiny);
-    nearest = max(nearest, closeness[k]);
+    for (int t = 0; t < columns; ++t) {
+      Vec own{};
+      if (prior(k, t) != 0) {
+        own = 1.0f / max(distance(k, t), kTiny);
+        units[t] = max(units[t], own), sounding |= 1 << k;
+      }
+      posteriors[k * stride + t] = weights[k * stride + t] = own;
+    }
   }
-  const Vec unit = 1.0f / nearest;
+  for (int t = 0; t < columns; ++t) units[t] = 1.0f / units[t];
   for (int k = 0; k < classes; ++k) {
-    if (prior(k) == 0) continue;
-    Vec likelihood = splat(prior(k));
-    for (int i = 0; i < n; ++i) likelihood *= closeness[k] * unit;
-    total += posteriors[k] = likelihood;
+    for (int t = 0; t < columns && sounding >> k & 1; ++t) {
+      const Vec relative = weights[k * stride + t] * units[t];
+      Vec likelihood = prior(k, t) * (n % 2 ? relative : splat(1));
+      for (int i = 0; i < n / 2; ++i) likelihood *= relative * relative;
+      scales[t] += posteriors[k * stride + t] = likelihood;
+    }
   }
-  const Vec scale = 1.0f / total;
-  for (int k = 0; k < classes; ++k) posteriors[k] *= scale;
+  for (int t = 0; t < columns; ++t) scales[t] = 1.0f / scales[t];
+  for (int k = 0; k < classes; ++k) {
+    for (int t = 0; t < columns && sounding >> k & 1; ++t) {
+      weights[k * stride + t] *= posteriors[k * stride + t] *= scales[t];
+    }
+  }
 }
 
 // By Newton's method. A float's bits are nearly its logarithm, which gives a guess within 7%.
@@ -56,49 +69,31 @@ void store_shape(Hermitian<Size> shape, Strip shapes, Strip scaled) {
     shapes[i] = shape.packed[i] = shape.packed[i] * scale + (i % (n + 1) == 0 ? kShapeLoading : 0);
   }
   Vec determinant;
-  const Hermitian inverted = inverse(shape, determinant);
+  invert_in_place(shape, determinant);
   const Vec factor = root(determinant, n);
-  for (int i = 0; i < n * n; ++i) scaled[i] = inverted.packed[i] * factor;
-}
-
-// Entries from `first` on, in blocks whose sums stay in the registers.
-template <int Block = 3 * kWidth / 2>
-void add_weighted_entries(ConstStrip products, int entries, int first, ConstStrip weights,
-                          const int* columns, int count, Strip sums) {
-  for (; first + Block <= entries; first += Block) {
-    Vec own[Block] = {};
-    for (int i = 0; i < count; ++i) {
-      const Vec weight = weights[columns[i]];
-      const ConstStrip column = products + (std::ptrdiff_t{columns[i]} * entries + first);
-#pragma GCC unroll 24
-      for (int j = 0; j < Block; ++j) own[j] += weight * column[j];
-    }
-#pragma GCC unroll 24
-    for (int j = 0; j < Block; ++j) sums[first + j] += own[j];
-  }
-  constexpr int kSmaller = Block > 16 ? 16 : Block > 9 ? 9 : Block > 4 ? 4 : 1;
-  if constexpr (Block > 1)
-    add_weighted_entries<kSmaller>(products, entries, first, weights, columns, count, sums);
+  for (int i = 0; i < n * n; ++i) scaled[i] = shape.packed[i] * factor;
 }
 
 // Few people speak at any moment, so most columns have no weight.
 void add_weighted(Products products, const Lanes* weights, Lanes* sum) {
-  constexpr int kRun = 64;
+  constexpr int kListed = 64;
   for_strips([&](auto strip) {
-    for (int t = 0; t < products.columns;) {
-      int columns[kRun], count = 0;
-      for (; t < products.columns && count < kRun; ++t) {
+    const Columns all(products.size, strip, products);
+    for (int t = 0; t < all.count;) {
+      int columns[kListed], count = 0;
+      for (; t < all.count && count < kListed; ++t) {
         columns[count] = t;
         count += any_above_zero(strip(weights)[t]);
       }
-      add_weighted_entries(strip(products.data), products.size * products.size, 0, strip(weights),
-                           columns, count, strip(sum));
+      add_columns(
+          all.n * all.n, count, [&](int i) { return all[columns[i]]; },
+          [&](int i) { return strip(weights)[columns[i]]; }, strip(sum));
     }
   });
 }
 
 void settle_shapes(int channels, MixtureModel model) {
-  for_strips(channels, [&](auto n, auto strip) {
+  for_channel_strips(channels, [&](auto n, auto strip) {
     for (int k = 0; k < model.classes; ++k) {
       const Strip shape = strip(model.shapes) + k * n * n;
       store_shape(load_hermitian(n, shape), shape, strip(model.scaled) + k * n * n);
@@ -108,18 +103,18 @@ void settle_shapes(int channels, MixtureModel model) {
 
 void classify_columns(Products products, MixtureModel model, const float* priors, int prior_frames,
                       Lanes* posteriors, Lanes* weights) {
-  for_strips(products.size, [&](auto n, auto strip) {
+  for_channel_strips(products.size, [&](auto n, auto strip) {
+    constexpr int kBlock = n.kCapacity <= 4 ? 16 : 4;  // as many columns as stay in the cache
     const Columns columns(n, strip, products);
-    for (int t = 0; t < columns.count; ++t) {
-      Vec found[kMostClasses], closeness[kMostClasses];
-      classify(
-          n, model.classes, columns[t], [&](int k) { return strip(model.scaled) + k * n * n; },
-          [&](int k) { return priors[k * prior_frames + t]; }, found, closeness);
-      for (int k = 0; k < model.classes; ++k) {
-        strip(posteriors)[k * columns.count + t] = found[k];
-        strip(weights)[k * columns.count + t] = found[k] * closeness[k];
-      }
-    }
+    in_blocks<kBlock>(columns.count, [&](int first, int count) {
+      classify<kBlock>(
+          n, model.classes, count,
+          [&](int k, int t) {
+            return trace_of_product(n, strip(model.scaled) + k * n * n, columns[first + t]);
+          },
+          [&](int k, int t) { return priors[k * prior_frames + first + t]; },
+          strip(posteriors) + first, strip(weights) + first, columns.count);
+    });
   });
 }
 

@@ -8,34 +8,40 @@ namespace {
 
 // In double: close microphones make this matrix too ill-conditioned for float.
 void covariance(const Lanes* samples, int columns, int channels, DoubleLanes* packed) {
-  for (int i = 0; i < channels; ++i) {
-    for (int j = i; j < channels; ++j) {
-      double re[kLanes] = {}, im[kLanes] = {};
+  with_size<kMostChannels>(channels, [&](auto size) {
+    const int n = size;
+    for (int lane = 0; lane < kLanes; lane += kWidth / 2) {
+      Array<DoubleVec, size.kCapacity * size.kCapacity> sums;
+      for (int i = 0; i < n * n; ++i) sums[i] = DoubleVec{};
       for (std::ptrdiff_t t = 0; t < columns; ++t) {
-        const Lanes *a = samples + 2 * (t * channels + i), *b = samples + 2 * (t * channels + j);
-#pragma GCC unroll 1  // left as a loop, it is vectorised across the lanes
-        for (int l = 0; l < kLanes; ++l) {
-          const double a_re = a[0].lane[l], a_im = a[1].lane[l];
-          re[l] += a_re * b[0].lane[l] + a_im * b[1].lane[l];
-          im[l] += a_im * b[0].lane[l] - a_re * b[1].lane[l];
+        DoubleVec re[size.kCapacity], im[size.kCapacity];
+        for (int i = 0; i < n; ++i) {
+          const Lanes* own = samples + 2 * (t * n + i);
+          re[i] = widen(own[0].lane + lane), im[i] = widen(own[1].lane + lane);
+          sums[i * n + i] += re[i] * re[i] + im[i] * im[i];
+          for (int j = 0; j < i; ++j) {
+            sums[j * n + i] += re[j] * re[i] + im[j] * im[i];
+            sums[i * n + j] += im[j] * re[i] - re[j] * im[i];
+          }
         }
       }
-      for (int l = 0; l < kLanes; ++l) {
-        packed[j * channels + i].lane[l] = im[l] / columns;
-        packed[i * channels + j].lane[l] = re[l] / columns;
+      for (int i = 0; i < n * n; ++i) {
+        const DoubleVec mean = sums[i] * (1.0 / columns);
+        __builtin_memcpy(packed[i].lane + lane, &mean, sizeof mean);
       }
     }
-  }
+  });
 }
 
 template <class Size, class Packed>
 [[gnu::always_inline]] inline void pack_outer_product(const Row<Size>& z, Packed&& packed) {
-  for (int i = 0; i < z.n; ++i) {
-    packed[i * z.n + i] = norm(z[i]);
-    for (int j = i + 1; j < z.n; ++j) {
+  const int n = z.n;
+  for (int i = 0; i < n; ++i) {
+    packed[i * n + i] = norm(z[i]);
+    for (int j = i + 1; j < n; ++j) {
       const Complex product = z[i] * conj(z[j]);
-      packed[i * z.n + j] = product.re;
-      packed[j * z.n + i] = product.im;
+      packed[i * n + j] = product.re;
+      packed[j * n + i] = product.im;
     }
   }
 }
@@ -43,30 +49,35 @@ template <class Size, class Packed>
 void whitened_products(const Lanes* samples, int columns, int channels, const Lanes* whitener,
                        int size, Lanes* products) {
   for_strips<kMostChannels>(size, [&](auto n, auto strip) {
+    Vec* const own = strip.own_room(products, std::ptrdiff_t{columns} * n * n);
     for (std::ptrdiff_t t = 0; t < columns; ++t) {
       Row z(n);
       for (int m = 0; m < channels; ++m) {
         const Complex x = load(strip(samples), t * channels + m);
         for (int i = 0; i < n; ++i) z[i] += load(strip(whitener), i * channels + m) * x;
       }
-      pack_outer_product(z, strip(products) + t * n * n);
+      pack_outer_product(z, own + t * n * n);
     }
   });
 }
 
 void outer_products(const Lanes* samples, int columns, int channels, Lanes* products) {
-  for_strips(channels, [&](auto n, auto strip) {
+  for_channel_strips(channels, [&](auto n, auto strip) {
+    Vec* const own = strip.own_room(products, std::ptrdiff_t{columns} * n * n);
     for (std::ptrdiff_t t = 0; t < columns; ++t)
-      pack_outer_product(load_row(n, strip(samples), t), strip(products) + t * n * n);
+      pack_outer_product(load_row(n, strip(samples), t), own + t * n * n);
   });
 }
 
-// A lower triangular matrix times a column.
+// A lower triangular matrix with a real diagonal, times a column.
 template <class Size>
 [[gnu::always_inline]] inline Row<Size> lower_times(ConstStrip lower, Row<Size> column) {
-  for (int i = column.n - 1; i >= 0; --i) {
-    Complex sum{};
-    for (int m = 0; m <= i; ++m) sum.add(load(lower, i * column.n + m), column[m]);
+  const int n = column.n;
+#pragma GCC unroll 8
+  for (int i = n - 1; i >= 0; --i) {
+    Complex sum = column[i] * lower[2 * (i * n + i)];
+#pragma GCC unroll 8
+    for (int m = 0; m < i; ++m) sum.add(load(lower, i * n + m), column[m]);
     column[i] = sum;
   }
   return column;
@@ -75,7 +86,7 @@ template <class Size>
 void whiten_columns(Lanes* samples, int columns, int channels, const Lanes* whitener,
                     Lanes* powers) {
   constexpr float kSilentPower = 1e-9f;
-  for_strips(channels, [&](auto n, auto strip) {
+  for_channel_strips(channels, [&](auto n, auto strip) {
     for (int t = 0; t < columns; ++t) {
       const auto z = lower_times(strip(whitener), load_row(n, strip(samples), t));
       store_row(strip(samples), t, z);
@@ -88,12 +99,15 @@ void whiten_columns(Lanes* samples, int columns, int channels, const Lanes* whit
 template <class Size>
 struct Columns {
   Size n;
-  ConstStrip data;
+  const Vec* data;
   int count;
 
   Columns(Size size, StripPicker strip, Products products)
-      : n(size), data(strip(products.data)), count(products.columns) {}
-  ConstStrip operator[](std::ptrdiff_t t) const { return data + t * n * n; }
+      : n(size),
+        data(strip.own_room(products.data, std::ptrdiff_t{products.written} * n * n) +
+             std::ptrdiff_t{products.first} * n * n),
+        count(products.columns) {}
+  const Vec* operator[](std::ptrdiff_t t) const { return data + t * n * n; }
 };
 
 // |w z|^2 as a dot product with a column's products.
@@ -111,10 +125,10 @@ class OutputPower {
   }
 
   // Rounding can take the sum below zero, hence a floor.
-  Vec operator()(ConstStrip column, float floor = 0) const {
+  Vec operator()(const Vec* column, float floor = 0) const {
     return at_least(plus(-0.0f, column), floor);
   }
-  Vec plus(float constant, ConstStrip column) const {
+  Vec plus(float constant, const Vec* column) const {
     const int entries = n_ * n_;
     Vec sum = splat(constant);
 #pragma GCC unroll 16
@@ -127,20 +141,49 @@ class OutputPower {
   Array<Vec, Size::kCapacity * Size::kCapacity> factors_;
 };
 
+// Calls body(first, count) for the columns, Most at a time.
+template <int Most, class Body>
+[[gnu::always_inline]] inline void in_blocks(int columns, Body body) {
+  for (int first = 0; first < columns; first += Most)
+    body(first, columns - first < Most ? columns - first : Most);
+}
+
+// Adds `count` columns to `sums`, which is anything that takes an index.
+template <class Sums, class Column, class Weight>
+[[gnu::always_inline]] inline void add_columns(int entries, int count, Column column, Weight weight,
+                                               Sums&& sums) {
+  in_register_blocks(entries, [&](int first, auto block) {
+    Vec own[block.kCapacity] = {};
+    for (int i = 0; i < count; ++i) {
+      const Vec factor = weight(i);
+#pragma GCC unroll 24
+      for (int j = 0; j < block.kCapacity; ++j) own[j] += factor * column(i)[first + j];
+    }
+#pragma GCC unroll 24
+    for (int j = 0; j < block.kCapacity; ++j) sums[first + j] += own[j];
+  });
+}
+
 // The mean over columns t of weight(t) z z^H.
 template <class Size, class Weight>
 Hermitian<Size> weighted_covariance(const Columns<Size>& columns, Weight weight) {
   const int entries = columns.n * columns.n;
-  Array<Vec, Size::kCapacity * Size::kCapacity> sums;
-  for (int i = 0; i < entries; ++i) sums[i] = Vec{};
-  for (int t = 0; t < columns.count; ++t) {
-    const Vec factor = weight(t);
-#pragma GCC unroll 16
-    for (int i = 0; i < entries; ++i) sums[i] += factor * columns[t][i];
-  }
   Hermitian<Size> mean;
   mean.n = columns.n;
-  for (int i = 0; i < entries; ++i) mean.packed[i] = sums[i] * (1.0f / columns.count);
+  for (int i = 0; i < entries; ++i) mean.packed[i] = Vec{};
+  if constexpr (Size::kCapacity * Size::kCapacity <= kSumsInRegisters) {
+    add_columns(entries, columns.count, [&](int t) { return columns[t]; }, weight, mean.packed);
+  } else {
+    constexpr int kBlock = 16;  // columns that stay in the cache
+    in_blocks<kBlock>(columns.count, [&](int first, int count) {
+      Vec weights[kBlock];
+      for (int t = 0; t < count; ++t) weights[t] = weight(first + t);
+      add_columns(
+          entries, count, [&](int t) { return columns[first + t]; },
+          [&](int t) { return weights[t]; }, mean.packed);
+    });
+  }
+  for (int i = 0; i < entries; ++i) mean.packed[i] *= 1.0f / columns.count;
   return mean;
 }
 
@@ -160,11 +203,22 @@ void for_output_covariances(const Columns<FixedSize<2>>& columns, const Matrix<F
                             Weight weight, Use use) {
   const OutputPower first(w[0]), second(w[1]);
   Vec sums[2][4] = {};
-  for (int t = 0; t < columns.count; ++t) {
-    const Vec a = weight(0, first, columns[t]), b = weight(1, second, columns[t]);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) sums[0][i] += a * columns[t][i], sums[1][i] += b * columns[t][i];
-  }
+  // With only 16 registers, the weights of some columns come first, and then their sums.
+  constexpr int kBlock = kWidth == 16 ? 1 : 32;
+  in_blocks<kBlock>(columns.count, [&](int start, int count) {
+    Vec weights[kBlock][2];
+#pragma GCC unroll 1
+    for (int t = 0; t < count; ++t) {
+      const Vec a = weight(0, first, columns[start + t]), b = weight(1, second, columns[start + t]);
+      weights[t][0] = a, weights[t][1] = b;
+    }
+#pragma GCC unroll 1
+    for (int t = 0; t < count; ++t) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i)
+        sums[i % 2][i / 2] += weights[t][i % 2] * columns[start + t][i / 2];
+    }
+  });
 #pragma GCC unroll 2
   for (int row = 0; row < 2; ++row) {
     Hermitian<FixedSize<2>> mean;

@@ -18,7 +18,7 @@ void natural_gradient(Products products, Lanes* demixing) {
       Vec total{};
       for_output_covariances(
           columns, w,
-          [&](int, const auto& power, ConstStrip column) {
+          [&](int, const auto& power, const Vec* column) {
             return rough_rsqrt(power(column, kLeastPower));
           },
           [&](int i, const auto& covariance) {

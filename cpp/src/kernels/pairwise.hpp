@@ -81,23 +81,39 @@ void laplace_round(Products products, Lanes* demixing) {
 }
 
 // Bins together: a source is Gaussian, with the variance that the bins around show in that frame.
-void refine(Products products, const Lanes* powers, std::ptrdiff_t stride, Lanes* demixing) {
+void pool_powers(const Lanes* powers, std::ptrdiff_t stride, int tiles, int count, Lanes* weights) {
   constexpr float kDecay = 0.8f;  // in weight, from one bin to the next
   constexpr float kFloor = 5e-3f;
+  with_size<kPooledTiles>(tiles, [&](auto size) {
+    const int n = size;
+    for (int t = 0; t < count; ++t) {
+      for_strips([&](auto strip) {
+        Vec rows[size.kCapacity + 2 * kNeighbours];
+        for (int i = 0; i < n + 2 * kNeighbours; ++i)
+          rows[i] = strip(powers)[t + (i - kNeighbours) * stride];
+#pragma GCC unroll 4
+        for (int i = 0; i < n; ++i) {
+          const Vec* own = rows + i + kNeighbours;
+          Vec variance = kFloor + *own;
+          float weight = 1;
+#pragma GCC unroll 16
+          for (int distance = 1; distance <= kNeighbours; ++distance) {
+            weight *= kDecay;
+            variance += weight * (own[-distance] + own[distance]);
+          }
+          strip(weights)[t + i * stride] = 1.0f / variance;
+        }
+      });
+    }
+  });
+}
+
+void refine(Products products, const Lanes* weights, Lanes* demixing) {
   for_strips(products.size, [&](auto n, auto strip) {
     const Columns columns(n, strip, products);
     project_pairs(n, strip(demixing), [&](int source, const auto&) {
-      const ConstStrip own = strip(powers) + std::ptrdiff_t{source} * columns.count;
-      return weighted_covariance(columns, [&](int t) {
-        Vec variance = kFloor + own[t];
-        float weight = 1;
-#pragma GCC unroll 16
-        for (int distance = 1; distance <= kNeighbours; ++distance) {
-          weight *= kDecay;
-          variance += weight * (own[t - distance * stride] + own[t + distance * stride]);
-        }
-        return 1.0f / variance;
-      });
+      const ConstStrip own = strip(weights) + std::ptrdiff_t{source} * columns.count;
+      return weighted_covariance(columns, [&](int t) { return own[t]; });
     });
   });
 }

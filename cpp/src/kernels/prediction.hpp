@@ -6,9 +6,6 @@
 namespace mbica::detail {
 namespace {
 
-using HalfVec = float __attribute__((vector_size(2 * kWidth)));
-using DoubleVec = double __attribute__((vector_size(4 * kWidth)));
-
 // The lanes from `lane` on that fill one `Real`. `Stored` holds the same lanes as floats.
 template <class Real, class Stored>
 class Predictor {
@@ -22,22 +19,22 @@ class Predictor {
   // The past's weighted covariance, of which the lower triangle counts, and its products with the
   // errors.
   void sum_statistics(const Lanes* weights) {
-    constexpr int kFramesInCache = 64;
+    const int block = p_.channels <= 2 ? 64 : p_.channels <= 4 ? 32 : 16;  // frames in the cache
     constexpr int kMost = kWidth == 16 ? kWeightMargin : 5;  // as many sums as the registers hold
     const int step = p_.channels;
     for (int i = 0; i < p_.stride * p_.stride; ++i) covariance_[i] = Number{};
     for (int i = 0; i < p_.stride * p_.channels; ++i) cross_[i] = Number{};
-    for (int first = 0; first < p_.frames + kMost; first += kFramesInCache) {
+    for (int first = 0; first < p_.frames + kMost; first += block) {
       for (int j = 0; j < step; ++j) {
         for (int i = j; i < p_.order; ++i) {
           for (int shift = 0; i + shift < p_.order; shift += kMost * step)
-            add_diagonal<kMost>(i + shift, j + shift, weights, first, first + kFramesInCache);
+            add_diagonal<kMost>(i + shift, j + shift, weights, first, first + block);
         }
       }
       for (int m = 0; m < p_.channels; m += kRows) {
         for (int j = 0; j < p_.order; j += kPredictionBlock) {
-          m + kRows <= p_.channels ? add_cross<kRows>(m, j, weights, first, first + kFramesInCache)
-                                   : add_cross<1>(m, j, weights, first, first + kFramesInCache);
+          m + kRows <= p_.channels ? add_cross<kRows>(m, j, weights, first, first + block)
+                                   : add_cross<1>(m, j, weights, first, first + block);
         }
       }
     }
@@ -187,6 +184,9 @@ class Predictor {
 void predict_round(const Prediction& p, const Lanes* weights) {
   constexpr float kSafeInFloat = 5e-6f;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
+    Vec total{};
+    for (int t = 0; t < p.frames; ++t) total += StripPicker{lane}(weights)[t];
+    if (!any_above_zero(total)) continue;
     Predictor<Vec, Vec> quick(p, lane);
     quick.sum_statistics(weights);
     if (quick.factorise(kSafeInFloat)) {

@@ -9,10 +9,12 @@ namespace {
 // With fewer rows than channels, the pseudo-inverse stands for a background that is uncorrelated
 // with the sources, which makes this OverIVA's update.
 template <class Size>
-void project_row(Strip demixing, int sources, int source, const Hermitian<Size>& covariance) {
+void project_row(Strip demixing, int sources, int source, Hermitian<Size> covariance) {
   auto direction = dual_row(Matrix(covariance.n, sources, demixing), source);
   direction.normalise();
-  auto row = solve(direction, covariance);
+  auto column = conjugate(direction);
+  solve_in_place(&covariance, &column);
+  auto row = conjugate(column);
   row.scale(rsqrt(max(row.dot(direction).re, kLeastDivisor)));
   store_row(demixing, source, row);
 }

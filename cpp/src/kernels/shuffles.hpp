@@ -24,16 +24,50 @@ Vec shuffle(Vec a, Vec b) {
   }
 }
 
-constexpr int even_lane(int i) { return 2 * i; }
-constexpr int odd_lane(int i) { return 2 * i + 1; }
-constexpr int low_lane(int i) { return i / 2 + i % 2 * kWidth; }
-constexpr int high_lane(int i) { return low_lane(i) + kWidth / 2; }
+// Two rows that lie `Step` apart trade the blocks that are off their diagonal.
+template <int Step>
+constexpr int upper_row_lane(int i) {
+  return i & Step ? kWidth + i - Step : i;
+}
+template <int Step>
+constexpr int lower_row_lane(int i) {
+  return i & Step ? kWidth + i : i + Step;
+}
+
+// Lanes move freely within a run. AVX2 has two, and is quick to move only whole runs between them.
+constexpr int kRun = kWidth == 8 ? 4 : kWidth;
+
+struct VecPair {
+  Vec first, second;
+};
+
+inline VecPair trade_runs(Vec a, Vec b) {
+  if constexpr (kRun == kWidth) return {a, b};
+  return {shuffle<upper_row_lane<kWidth / 2>>(a, b), shuffle<lower_row_lane<kWidth / 2>>(a, b)};
+}
+
+// Lane i of the same run of a and b, laid end to end.
+constexpr int in_run_of(int lane, int i) {
+  return lane / kRun * kRun + i / kRun * kWidth + i % kRun;
+}
+template <int Odd>
+constexpr int unzipped_lane(int i) {
+  return in_run_of(i, 2 * (i % kRun) + Odd);
+}
+template <int High>
+constexpr int zipped_lane(int i) {
+  return in_run_of(i, (i % kRun + High * kRun) / 2 + i % 2 * kRun);
+}
 constexpr int mirrored_lane(int i) { return kWidth - 1 - i; }
 
-inline Vec evens(Vec a, Vec b) { return shuffle<even_lane>(a, b); }
-inline Vec odds(Vec a, Vec b) { return shuffle<odd_lane>(a, b); }
-inline Vec zip_low(Vec a, Vec b) { return shuffle<low_lane>(a, b); }
-inline Vec zip_high(Vec a, Vec b) { return shuffle<high_lane>(a, b); }
+// The even and the odd lanes of a and b, laid end to end.
+inline VecPair unzip(Vec a, Vec b) {
+  const auto [low, high] = trade_runs(a, b);
+  return {shuffle<unzipped_lane<0>>(low, high), shuffle<unzipped_lane<1>>(low, high)};
+}
+inline VecPair zip(Vec evens, Vec odds) {
+  return trade_runs(shuffle<zipped_lane<0>>(evens, odds), shuffle<zipped_lane<1>>(evens, odds));
+}
 inline Vec reversed(Vec a) { return shuffle<mirrored_lane>(a, a); }
 
 inline Mask lane_numbers() {
@@ -51,16 +85,6 @@ inline Vec permute(Vec a, Mask from) {
 #else
   return Vec{a[from[0]], a[from[1]], a[from[2]], a[from[3]]};
 #endif
-}
-
-// Two rows that lie `Step` apart trade the blocks that are off their diagonal.
-template <int Step>
-constexpr int upper_row_lane(int i) {
-  return i & Step ? kWidth + i - Step : i;
-}
-template <int Step>
-constexpr int lower_row_lane(int i) {
-  return i & Step ? kWidth + i : i + Step;
 }
 
 // Of kWidth rows.

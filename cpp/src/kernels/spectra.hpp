@@ -8,13 +8,14 @@ namespace mbica::detail {
 namespace {
 
 inline Complex read_interleaved(const float* from) {
-  const Vec low = read(from), high = read(from + kWidth);
-  return {evens(low, high), odds(low, high)};
+  const auto [re, im] = unzip(read(from), read(from + kWidth));
+  return {re, im};
 }
 
 inline void write_interleaved(float* to, Complex value) {
-  write(to, zip_low(value.re, value.im));
-  write(to + kWidth, zip_high(value.re, value.im));
+  const auto [low, high] = zip(value.re, value.im);
+  write(to, low);
+  write(to + kWidth, high);
 }
 
 // kWidth bins from `first` on, or fewer at the end of a spectrum.
@@ -59,12 +60,11 @@ void for_bin_groups(int bins, Body body) {
 // A complex number moves as one double, which takes half the loads.
 void pick_bins(SpectrumRows<const float> spectra, int count, const std::ptrdiff_t* offsets,
                std::ptrdiff_t stride, Lanes* samples) {
-  using Numbers = double __attribute__((vector_size(4 * kWidth)));
   for_strips([&](auto strip) {
     for (std::ptrdiff_t t = 0; t < count; ++t) {
       const float* spectrum = spectra.first + t * spectra.stride;
       const auto pick = [&](int first_lane) {
-        Numbers numbers;
+        DoubleVec numbers;
 #pragma GCC unroll 8
         for (int i = 0; i < kWidth / 2; ++i) {
           double number;
@@ -73,8 +73,8 @@ void pick_bins(SpectrumRows<const float> spectra, int count, const std::ptrdiff_
         }
         return reinterpret_cast<Vec>(numbers);
       };
-      const Vec low = pick(strip.lane), high = pick(strip.lane + kWidth / 2);
-      store(strip(samples + t * stride), 0, {evens(low, high), odds(low, high)});
+      const auto [re, im] = unzip(pick(strip.lane), pick(strip.lane + kWidth / 2));
+      store(strip(samples + t * stride), 0, {re, im});
     }
   });
 }

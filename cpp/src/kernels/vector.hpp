@@ -21,6 +21,8 @@ constexpr int kWidth = 4;  // SSE2 and NEON
 
 using Vec = float __attribute__((vector_size(4 * kWidth)));
 using Mask = int __attribute__((vector_size(4 * kWidth)));
+using HalfVec = float __attribute__((vector_size(2 * kWidth)));
+using DoubleVec = double __attribute__((vector_size(4 * kWidth)));
 
 // Floors that keep reciprocals finite in empty bins. Whitened quantities lie near one.
 constexpr float kEpsilon = 1e-7f;         // what one float resolves, against its size
@@ -47,6 +49,18 @@ inline Vec max(Vec a, float b) { return max(a, splat(b)); }
 inline Vec at_least(Vec a, float floor) {
   const Mask bits = reinterpret_cast<Mask>(a), least = reinterpret_cast<Mask>(splat(floor));
   return reinterpret_cast<Vec>(bits > least ? bits : least);
+}
+
+// Half a Vec's worth. GCC would take the plain form in two pieces.
+inline DoubleVec widen(const float* aligned) {
+  const HalfVec half = *reinterpret_cast<const HalfVec*>(aligned);
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtps_pd(0xff, half);
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(half);
+#else
+  return __builtin_convertvector(half, DoubleVec);
+#endif
 }
 
 // To 11 bits or better, which is plenty for a weight in a mean over frames.
@@ -129,6 +143,14 @@ struct StripPicker {
   ConstStrip operator()(const Lanes* lanes) const {
     return {reinterpret_cast<const Vec*>(lanes->lane + lane)};
   }
+  // Or its share of the room of `count` of them, in one piece: a strip wastes half of each cache
+  // line or more, which tells on data that is read again and again.
+  Vec* own_room(Lanes* lanes, std::ptrdiff_t count) const {
+    return reinterpret_cast<Vec*>(lanes) + lane / kWidth * count;
+  }
+  const Vec* own_room(const Lanes* lanes, std::ptrdiff_t count) const {
+    return reinterpret_cast<const Vec*>(lanes) + lane / kWidth * count;
+  }
 };
 
 template <class Body>
@@ -185,6 +207,29 @@ void with_size(int size, Body body) {
   }
   if (size > Capacity) __builtin_trap();  // a caller's fault, which must not reach the stack
   body(AnySize<Capacity>{size});
+}
+
+// Every size is known here, for the kernels whose loops must be unrolled whole.
+template <int Least = 1, class Body>
+void with_channels(int channels, Body body) {
+  if (channels == Least) return body(FixedSize<Least>{});
+  if constexpr (Least < kMostSpatialChannels) return with_channels<Least + 1>(channels, body);
+  __builtin_trap();
+}
+
+template <class Body>
+void for_channel_strips(int channels, Body body) {
+  with_channels(channels, [&](auto n) { for_strips([&](StripPicker strip) { body(n, strip); }); });
+}
+
+constexpr int kSumsInRegisters = kWidth == 16 ? 24 : 12;
+
+// Calls body(first, count) for all entries, with counts whose sums stay in the registers.
+template <int Block = kSumsInRegisters, class Body>
+[[gnu::always_inline]] inline void in_register_blocks(int entries, Body body, int first = 0) {
+  for (; first + Block <= entries; first += Block) body(first, FixedSize<Block>{});
+  constexpr int kSmaller = Block > 16 ? 16 : Block > 9 ? 9 : Block > 4 ? 4 : 1;
+  if constexpr (Block > 1) in_register_blocks<kSmaller>(entries, body, first);
 }
 
 template <int Capacity = kMostSources, class Body>

@@ -53,6 +53,10 @@ void check_spectra(const Spectra& spectra) {
   require(spectra.data && spectra.frames >= 1, Cause::kTooShort, "the spectra have no frames");
 }
 
+StageOutputs linear_outputs(int sources, int channels) {
+  return {sources, sources < channels, std::min(sources, std::max(1, channels - 1))};
+}
+
 Demixing::Demixing(const Settings& settings, CountRange count, int frames, const IcaTuning& tuning,
                    LinearFilters& filters)
     : kernels_(choose_kernels()),
@@ -103,7 +107,7 @@ SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) c
 }
 
 StageOutputs Demixing::outputs() const {
-  return {model_->sources(), model_->sources() < model_->outputs.channels};
+  return linear_outputs(model_->sources(), model_->outputs.channels);
 }
 
 void Demixing::apply(int, Frame frame, OutputFrame images, int) {
@@ -111,7 +115,7 @@ void Demixing::apply(int, Frame frame, OutputFrame images, int) {
   kernels_.linear_images({outputs.bins,
                           outputs.channels,
                           outputs.sources,
-                          model_->sources(),
+                          this->outputs().written,
                           floats(outputs.demixing_data.data()),
                           floats(outputs.mixing_data.data()),
                           {shares.data(), shares.rows()}},

@@ -21,6 +21,9 @@ Matrices find_matrices(const Spectra& spectra, const Settings& settings, Workers
 
 void check_spectra(const Spectra& spectra);
 
+// With a source for each channel, a subtraction saves the last one's inverse transforms.
+StageOutputs linear_outputs(int sources, int channels);
+
 // The spatial model with a microphone for each source: a fixed matrix in each bin.
 class Demixing : public Stage {
  public:

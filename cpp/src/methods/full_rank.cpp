@@ -35,6 +35,7 @@ FullRank::FullRank(const Settings& settings, int hop, Starts observed, Scene gui
               coverage_.bins(), workers),
       filters_(filters),
       covered_(workers.count(), kMostClasses * coverage_.channels() * coverage_.bins()),
+      whitened_(workers.count(), 2 * coverage_.channels() * frames_->bands()),
       scratch_(workers.count(), kRowSets * kMostClasses * row_stride(coverage_.bins())) {
   model_.bins = coverage_.bins();
   model_.channels = coverage_.channels();
@@ -145,8 +146,7 @@ void FullRank::restrain(std::ptrdiff_t slot, VarianceRows variances) const {
   }
 }
 
-VarianceRows FullRank::find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
-                                      int worker) {
+VarianceRows FullRank::find_variances(const FullRankModel& model, std::ptrdiff_t slot, int worker) {
   const int stride = row_stride(model.bins);
   const auto rows = [&](int set) {
     return scratch_[worker] + set * kMostClasses * stride + kLanes;
@@ -158,10 +158,10 @@ VarianceRows FullRank::find_variances(const FullRankModel& model, std::ptrdiff_t
     }
   }
   VarianceRows now{rows(1), stride}, next{rows(2), stride};
-  kernels_.first_variances(model, floats(frame), rows(0), now);
+  kernels_.first_variances(model, whitened_[worker], rows(0), now);
   restrain(slot, now);
   for (int round = 0; round < variance_rounds_; ++round) {
-    kernels_.improve_variances(model, floats(frame), now, next);
+    kernels_.improve_variances(model, whitened_[worker], now, next);
     std::swap(now, next);
     restrain(slot, now);
   }
@@ -182,15 +182,17 @@ void FullRank::apply_as_to(int index, Frame mixture, Frame frame, OutputFrame im
       parts = direct ? images : OutputFrame{covered[model.channels], model.bins};
   if (!direct) coverage_.gather(mixture, covered);
   const Frame heard = direct ? mixture : to_read(covered);
-  const VarianceRows variances = find_variances(model, slot, heard, worker);
-  kernels_.full_rank_images(model, floats(heard), variances, floats(parts));
+  kernels_.whiten_frame(model, floats(heard), whitened_[worker]);
+  const VarianceRows variances = find_variances(model, slot, worker);
+  kernels_.full_rank_images(model, whitened_[worker], variances, floats(parts));
   const Eigen::ArrayXXf left_out = own_tracks_.judge(slot, heard, parts);
   own_tracks_.reclaim(left_out, heard, parts);
   if (direct) return;
   const Coverage::Shares shares = coverage_.measure(heard, to_read(parts));
   if (!is_mixture) {
     coverage_.gather(frame, covered);
-    kernels_.full_rank_images(model, floats(heard), variances, floats(parts));
+    kernels_.whiten_frame(model, floats(heard), whitened_[worker]);
+    kernels_.full_rank_images(model, whitened_[worker], variances, floats(parts));
     own_tracks_.reclaim(left_out, heard, parts);
   }
   coverage_.spread(frame, to_read(parts), shares, images);

@@ -36,8 +36,7 @@ class FullRank : public Stage {
   Eigen::ArrayXXf possible_presence() const;
   void fit_guided(DirectionMixture& mixture);
   void regularise();
-  VarianceRows find_variances(const FullRankModel& model, std::ptrdiff_t slot, Frame frame,
-                              int worker);
+  VarianceRows find_variances(const FullRankModel& model, std::ptrdiff_t slot, int worker);
   void restrain(std::ptrdiff_t slot, VarianceRows variances) const;
 
   const Kernels& kernels_;
@@ -53,6 +52,7 @@ class FullRank : public Stage {
   Eigen::ArrayXf most_swells_;   // by slot, of the noise over those levels
   FullRankModel model_{};
   Rows<std::complex<float>> covered_;  // by worker: a frame within the coverage, and its images
+  Rows<Lanes> whitened_;               // by worker: that frame
   Rows<float> scratch_;                // by worker: priors, and two sets of variances
 };
 

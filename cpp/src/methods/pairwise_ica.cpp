@@ -4,7 +4,7 @@ namespace mbica::detail {
 namespace {
 
 // Tiles in a job. Jobs should take about equally long, because a stream runs them at an even pace.
-constexpr int kSeparating = 1, kDescribing = 2, kRefining = 4, kLight = 12;
+constexpr int kSeparating = 1, kDescribing = 2, kRefining = kPooledTiles, kLight = 12;
 
 }  // namespace
 
@@ -24,6 +24,7 @@ PairwiseIca::PairwiseIca(Shape shape, float bin_width_hz, Selection selection, i
       powers_(bins_.tiling, std::size_t{1} * shape.frames * shape.sources),
       lateral_products_(workers, selection.size() > 1 ? bins_.product_lanes() : 0),
       ratios_(workers, powers_.stride()),
+      weights_(workers, kPooledTiles * powers_.stride()),
       matrices_(shape.bins, shape.sources, shape.channels) {
   for_tiles(kSeparating, [this](int tile, int worker) {
     separate_bins(tile, worker);
@@ -66,8 +67,13 @@ std::vector<Step> PairwiseIca::reclaiming_steps(int source) {
 void PairwiseIca::append_refinement(bool then_describe) {
   for_tiles(kLight, [this](int tile, int) { measure_powers(tile); });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
-  for_tiles(then_describe ? kDescribing : kRefining, [this, then_describe](int tile, int worker) {
-    bins_.kernels.refine(centre_products(tile), powers_[tile], powers_.stride(),
+  const int tiles = bins_.tiling.tiles(), per_job = then_describe ? kDescribing : kRefining;
+  for_tiles(per_job, [=](int tile, int worker) {
+    const std::ptrdiff_t stride = powers_.stride();
+    if (tile % per_job == 0)
+      bins_.kernels.pool_powers(powers_[tile], stride, std::min(per_job, tiles - tile),
+                                frames() * bins_.shape.sources, weights_[worker]);
+    bins_.kernels.refine(centre_products(tile), weights_[worker] + tile % per_job * stride,
                          bins_.demixing(tile));
     if (then_describe) describe(tile, worker);  // while the tile is in cache
   });
@@ -94,7 +100,7 @@ void PairwiseIca::separate_bins(int tile, int worker) {
   const bool lateral = lateral_products_.length() > 0;
   const Products data =
       bins_.whiten(spectra_, tile, worker, lateral ? lateral_products_[worker] : products_[tile]);
-  if (lateral) std::copy_n(data.data, products_.length(), products_[tile]);
+  if (lateral) bins_.whiten_centre(tile, worker, spectra_.frames, kLanes, products_[tile]);
   bins_.start_from_identity(tile);
   for (int round = 0; round < tuning_.laplace_rounds; ++round) {
     bins_.kernels.laplace_round(data, bins_.demixing(tile));

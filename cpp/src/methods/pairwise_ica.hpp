@@ -66,7 +66,7 @@ class PairwiseIca {
   BandAlignment alignment_;
   Rows<Lanes> products_;  // by tile
   NeighbourRows powers_;
-  Rows<Lanes> lateral_products_, ratios_;  // by worker
+  Rows<Lanes> lateral_products_, ratios_, weights_;  // by worker
   Matrices matrices_;
   Spectra spectra_;
   std::vector<Step> steps_;

@@ -2,6 +2,7 @@
 
 #include "align/paper_alignment.hpp"
 #include "bins/bin_matrices.hpp"
+#include "dsp/lanes.hpp"
 
 namespace mbica::detail {
 
@@ -28,8 +29,8 @@ Matrices paper_ica(const Spectra& spectra, int sources, const Selection& selecti
     if (last >= PaperPhase::kFastica) kernels.fastica(data, bins.demixing(tile), scratch[worker]);
     if (last >= PaperPhase::kNaturalGradient) kernels.natural_gradient(data, bins.demixing(tile));
 
-    kernels.image_powers({data.data, frames, sources}, bins.demixing(tile),
-                         bins.mixing(tile, worker), spectra.channels, powers[worker]);
+    kernels.image_powers(some_of(data, 0, frames), bins.demixing(tile), bins.mixing(tile, worker),
+                         spectra.channels, powers[worker]);
     kernels.power_ratios(powers[worker], sources, frames);
     ratios.write_tile(tiling, tile, powers[worker], frames, 0, ratios.capacity());
   }));

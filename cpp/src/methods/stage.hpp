@@ -8,7 +8,8 @@ namespace mbica::detail {
 // What a stage makes of its frames: [source][channel] spectra.
 struct StageOutputs {
   int sources;
-  bool leaves_residual;  // or else the sources add up to the mixture
+  bool leaves_residual;   // or else the sources add up to the mixture
+  int written = sources;  // of them; the last may be left out, as what the others leave
 };
 
 // One step of a separation. It observes some frames, fits a model to them, and applies that to

@@ -32,10 +32,8 @@ VectorIca::VectorIca(const Spectra& spectra, int sources, const Complex* start,
                   }
                   bins_.start_from(matrix[worker], tile);
                   // Padding must not count in the sums over bins.
-                  for (int lane = bins_.tiling.real_lanes(tile); lane < kLanes; ++lane) {
-                    for (std::ptrdiff_t i = 0; i < products_.length(); ++i)
-                      products_[tile][i].lane[lane] = 0;
-                  }
+                  if (const int lanes = bins_.tiling.real_lanes(tile); lanes < kLanes)
+                    bins_.whiten_centre(tile, worker, spectra.frames, lanes, products_[tile]);
                 }});
 }
 

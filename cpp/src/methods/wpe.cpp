@@ -83,7 +83,8 @@ class Band {
     const int frames = spectra_.frames, taps = static_cast<int>(std::ceil(share * settings_.taps)),
               order = taps * channels_;
     Lanes* weights = &room.weights[kWeightMargin];
-    const LaneArray unit = loudest_.max(least_variance).sqrt();
+    LaneArray unit = loudest_.max(least_variance).sqrt();
+    unit.tail(kLanes - lanes()).setZero();
     for (int t = 0; t < frames; ++t)
       array_of(weights[t]) = unit / array_of(variances_[t]).max(least_variance);
     if (!settings_.whole_start) std::fill_n(weights, std::min(lead_, frames), Lanes{});
@@ -94,13 +95,12 @@ class Band {
   }
 
   void write(std::complex<float>* dry) {
-    const int lanes = std::min(kLanes, spectra_.bins - first_bin_);
     // Whether bins or frames lie in a row, a block uses whole cache lines.
     constexpr int kBlockFrames = 8;
     for (int start = 0; start < spectra_.frames; start += kBlockFrames) {
       const int end = std::min(spectra_.frames, start + kBlockFrames);
       for (int m = 0; m < channels_; ++m) {
-        for (int lane = 0; lane < lanes; ++lane) {
+        for (int lane = 0; lane < lanes(); ++lane) {
           auto* row = dry + m * spectra_.channel_stride + (first_bin_ + lane) * spectra_.bin_stride;
           for (std::ptrdiff_t t = start; t < end; ++t)
             row[t * spectra_.frame_stride] = complex_at(errors_.data(), t * channels_ + m, lane);
@@ -110,6 +110,8 @@ class Band {
   }
 
  private:
+  int lanes() const { return std::min(kLanes, spectra_.bins - first_bin_); }
+
   const Kernels& kernels_;
   const Spectra& spectra_;
   const WpeSettings& settings_;

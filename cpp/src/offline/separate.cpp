@@ -24,7 +24,7 @@ void run_passes(Separation& separation, Workers& workers) {
               workers);
     stft.visit(pass.observed, [&](auto... frame) { stage.observe(frame...); });
     stage.fit(static_cast<int>(pass.observed.size()), workers);
-    const int rows = stage.outputs().sources * static_cast<int>(recording.usable().size());
+    const int rows = stage.outputs().written * static_cast<int>(recording.usable().size());
     stft.filter([&](auto... frame) { stage.apply(frame...); }, rows,
                 separation.outputs(stage.outputs()), pass.wanted_from);
     separation.end(pass);

@@ -41,16 +41,18 @@ Images make_images(StageOutputs made, int channels, std::int64_t samples, Worker
   return images;
 }
 
-void fill_residual(const Signals& mixture, Images& images, std::int64_t first, Workers& workers) {
-  if (!images.has_residual) return;
+// The part after those that the stage wrote, if there is one, is what they leave.
+void fill_rest(const Signals& mixture, int written, Images& images, std::int64_t first,
+               Workers& workers) {
+  if (written == images.parts()) return;
   for_chunks(images.rows.length() - first, workers, [&](Chunk chunk) {
     const auto at = [&](auto* row) {
       return Eigen::ArrayXf::Map(row + first + chunk.start, chunk.samples);
     };
     for (int m = 0; m < images.channels; ++m) {
-      auto residual = at(images.rows[images.sources * images.channels + m]);
-      residual = at(mixture[m]);
-      for (int n = 0; n < images.sources; ++n) residual -= at(images.row(n, m));
+      auto rest = at(images.rows[written * images.channels + m]);
+      rest = at(mixture[m]);
+      for (int n = 0; n < written; ++n) rest -= at(images.row(n, m));
     }
   });
 }
@@ -119,6 +121,7 @@ Signals Separation::inputs() const { return inputs_from(mixture_, images_); }
 
 Rows<float>& Separation::outputs(StageOutputs made) {
   made.leaves_residual &= wants_residual_;
+  made_ = made;
   next_images_ =
       make_images(made, static_cast<int>(mixture_.size()), recording_.samples(), workers_);
   return next_images_.rows;
@@ -133,14 +136,13 @@ void Separation::filter_shadow(const Pass& pass, Shadow& shadow) {
   Signals signals = inputs();
   const int rows = static_cast<int>(signals.size());
   for (const float* row : inputs_from(own, shadow.images)) signals.push_back(row);
-  Images images = make_images({next_images_.sources, next_images_.has_residual},
-                              next_images_.channels, recording_.samples(), workers_);
+  Images images = make_images(made_, next_images_.channels, recording_.samples(), workers_);
   const auto apply = [&](int index, Frame both, OutputFrame out, int worker) {
     stage_->apply_as_to(index, both, {both[rows], both.stride}, out, worker);
   };
   Stft(signals, recording_.samples(), pass.window, pass.length, pass.hop, workers_)
-      .filter(apply, images.sources * images.channels, images.rows, pass.wanted_from);
-  fill_residual(own, images, pass.wanted_from, workers_);
+      .filter(apply, made_.written * images.channels, images.rows, pass.wanted_from);
+  fill_rest(own, made_.written, images, pass.wanted_from, workers_);
   shadow.images = std::move(images);
 }
 
@@ -154,7 +156,7 @@ void Separation::end(const Pass& pass) {
     return;
   }
   images_ = std::move(next_images_);
-  fill_residual(mixture_, images_, pass.wanted_from, workers_);
+  fill_rest(mixture_, made_.written, images_, pass.wanted_from, workers_);
   if (pass.stage == StageKind::kDemixing && for_three_ && images_.sources == 2) look_for_a_third();
 }
 

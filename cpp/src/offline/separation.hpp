@@ -62,6 +62,7 @@ class Separation {
   std::unique_ptr<Stage> stage_;
   Images images_, next_images_;
   bool wants_residual_ = true;  // of the present pass
+  StageOutputs made_{};         // by it
   std::vector<Shadow> shadows_;
   LinearFilters filters_;
 };

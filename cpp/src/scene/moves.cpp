@@ -38,7 +38,7 @@ class SpanFits {
     std::vector<Lanes> lanes(size_ * judged.count);
     for (int tile = 0; tile < bins_.tiling.tiles(); ++tile) {
       const auto columns = [&](Span span) {
-        return Products{products_[tile] + span.first * size_ * size_, span.count, size_};
+        return some_of({products_[tile], bins_.shape.frames, size_}, span.first, span.count);
       };
       bins_.start_from_identity(tile);
       for (int round = 0; round < kSpanRounds; ++round)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "base/buffer.hpp"
 #include "dsp/lanes.hpp"
@@ -14,13 +13,6 @@ inline Rows<Lanes> zero_bands(int bands, int length) {
   Rows<Lanes> rows(bands, length);
   std::fill(rows.begin(), rows.end(), Lanes{});
   return rows;
-}
-
-// Complex ones, end to end.
-inline std::vector<Lanes> identity_matrices(int count, int size) {
-  std::vector<Lanes> matrices(2 * count * size * size);
-  for (int i = 0; i < count * size; ++i) array_of(matrices[2 * (i * size + i % size)]).setOnes();
-  return matrices;
 }
 
 // Of a matrix that is packed like Products.

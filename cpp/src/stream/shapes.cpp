@@ -228,7 +228,7 @@ void Shapes::improve_band(int band, bool first, bool last) {
 
 void Shapes::keep_oldest(int band, MixtureModel model) {
   const int first_slot = (newest_block_ + 1) % kBlocks * kNewFrames;
-  const Products oldest{&products_[first_slot * entries_], kNewFrames, channels_};
+  const Products oldest = some_of({products_.data(), kFrames, channels_}, first_slot, kNewFrames);
   classify(oldest, first_slot, model);
   sum(oldest, sums_.data());
   for (int k = 0; k < classes_; ++k) {

@@ -41,7 +41,7 @@ TurnFilter::TurnFilter(const StreamTiming& timing, int channels, const Shapes& s
   const int bins = fft_.bins(), bands = ceil_div(bins, kLanes),
             outputs = static_cast<int>(shapes.ready().size()), classes = outputs + 1;
   synthesis_.tail(kept_) = overlap_ / analysis_.tail(kept_);
-  identity_ = identity_matrices(bands, channels);
+  banded_.resize(2 * bands * channels);
   least_noise_.resize(bands * channels * channels);
   for (int band = 0; band < bands; ++band)
     add_to_diagonal(kLeastFrameNoise, channels, &least_noise_[band * channels * channels]);
@@ -50,7 +50,6 @@ TurnFilter::TurnFilter(const StreamTiming& timing, int channels, const Shapes& s
   model_.channels = channels;
   model_.sources = outputs;
   model_.varying = model_.classes = classes;
-  model_.whitener = model_.colouring = identity_.data();
   model_.shapes = shapes.shapes();
   model_.scaled = shapes.scaled();
   model_.noise = least_noise_.data();
@@ -161,7 +160,9 @@ TurnFilter::ByClass TurnFilter::find_priors(float talk) {
 }
 
 void TurnFilter::find_images(float talk) {
-  const auto frame = floats(Frame{spectra_.data(), model_.bins});
+  Lanes* const frame = banded_.data();
+  kernels_.split_bands(floats(Frame{spectra_.data(), model_.bins}), model_.channels, model_.bins,
+                       2 * model_.channels, frame);
   const int noise_class = model_.sources;
   kernels_.first_variances(model_, frame, ones_.data(), variance_rows(variances_));
   // With many channels, the likelihoods are surer than shapes of people who move deserve.

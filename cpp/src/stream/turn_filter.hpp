@@ -41,7 +41,7 @@ class TurnFilter {
   Fft::Scratch scratch_;
   int first_speech_bin_, speech_bins_;
   Eigen::ArrayXf analysis_, synthesis_, overlap_, frame_;
-  std::vector<Lanes> identity_, least_noise_;  // by band
+  std::vector<Lanes> banded_, least_noise_;  // by band
   FullRankModel model_;
   Eigen::ArrayXXcf spectra_, images_;  // (bins x channels), and that for each output
   Eigen::ArrayXcf spectrum_;

@@ -33,12 +33,12 @@ class PaperDemixing:
             )
             matrices = _core.Matrices(*demixing.shape)
             matrices.demixing[:], matrices.mixing[:] = demixing.transpose(1, 2, 0), mixing.T
-        self._demixing, self._mixing = matrices.demixing, matrices.mixing
+        written = self.outputs().written
+        self._demixing, self._mixing = matrices.demixing[:written], matrices.mixing[:written]
         self._separation.set_matrices(matrices)
 
     def outputs(self) -> _core.StageOutputs:
-        sources, channels, _ = self._mixing.shape
-        return _core.StageOutputs(sources, sources < channels)
+        return _core.linear_outputs(self._settings.n_sources, len(self._spectra))
 
     def apply(self, spectra: Spectra, images: Spectra, first: int, worker: int) -> None:
         write_images(spectra, self._demixing, self._mixing, images)
