@@ -289,11 +289,11 @@ def test_two_microphones_follow_three_talkers_and_leave_the_other_outputs_silent
     assert not stream.delays_s[:3, 0].any() and np.isnan(stream.delays_s[3:]).all()
 
 
-@pytest.mark.parametrize("n_sources", [1, 2])
-def test_a_fan_is_taken_out_and_gets_no_output(n_sources):
+@pytest.mark.parametrize(("n_sources", "seed"), [(1, 0), (2, 0), (2, 2), (2, 6)])
+def test_a_fan_is_taken_out_and_gets_no_output(n_sources, seed):
     speech = voices(2, 24)
     speech[0, : 8 * RATE] = speech[0, 18 * RATE :] = 0
-    speech[1] = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=24 * RATE))
+    speech[1] = lfilter([1], [1, -0.9], np.random.default_rng(seed).normal(size=24 * RATE))
     talker, fan = mix(speech, room(0.25, (-40, 30), 2, SPACING_M)).images * [[[1]], [[0.5]]]
     sources, active = watch(talker + fan, mbica.Stream(RATE, 2, n_sources))
     assert not active[1:].any() and not active[0, :790].any() and not active[0, 1900:].any()

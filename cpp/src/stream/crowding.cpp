@@ -19,6 +19,7 @@ constexpr float kLead = 4, kFarLead = 15, kAudibleOfUsual = 0.04f;
 constexpr float kLeadMemorySeconds = 4, kLeastLeadSeconds = 0.3f, kFarLeadSeconds = 0.12f,
                 kBriefLeadSeconds = 0.05f;
 constexpr float kAloneLeadShare = 0.8f;
+constexpr float kLeastOfTopLead = 0.25f;  // the more who speak, the more seldom anybody leads
 constexpr float kVoicingOfTalk = 0.35f, kLively = 0.9f;
 
 constexpr float kFadingFloor = 1e-9f;  // keeps what fades from becoming slow, subnormal numbers
@@ -36,7 +37,7 @@ void Crowding::reset() {
 }
 
 void Crowding::hear_sources(const ByOutput& powers, const ByOutput& liveliness, float talk,
-                            float hop_s) {
+                            bool over_noise, float hop_s) {
   int leader;
   const float most = powers.maxCoeff(&leader), others = powers.sum() - most;
   if (most == 0) return;
@@ -46,7 +47,7 @@ void Crowding::hear_sources(const ByOutput& powers, const ByOutput& liveliness, 
   voicing_ += hop_s * (talk + kFadingFloor - voicing_);
   lead_s_ = lead_s_ * (1 - talk * hop_s / kLeadMemorySeconds) + kFadingFloor;
   far_lead_s_ = far_lead_s_ * (1 - hop_s / kLeadMemorySeconds) + kFadingFloor;
-  if (liveliness[leader] < kLively) return;
+  if (liveliness[leader] < kLively || !over_noise) return;
   if (most > kLead * others) lead_s_[leader] += talk * hop_s;
   if (most > kFarLead * others / (ica_sources_ - 1)) far_lead_s_[leader] += hop_s;
   if (route_ == Route::kTrial && is_voiceless()) enter_crowd(true);
@@ -60,6 +61,10 @@ bool Crowding::is_voiceless() const {
       kLeastHeardMoments < heard_moments_ && heard_moments_ < kShortestTrial;
   return (far_lead_s_ > kFarLeadSeconds).count() > 1 ||
          (opens_the_stream && two_lively_ && far_lead_s_.maxCoeff() > kBriefLeadSeconds);
+}
+
+bool Crowding::has_led(int source) const {
+  return lead_s_[source] > std::min(kLeastLeadSeconds, kLeastOfTopLead * lead_s_.maxCoeff());
 }
 
 void Crowding::follow(const Memory& memory, const VerdictView& verdict, const Lineup& lineup) {

@@ -20,13 +20,17 @@ class Crowding {
   void reset();
   // After each verdict.
   void follow(const Memory& memory, const VerdictView& verdict, const Lineup& lineup);
-  // Once a hop while ICA runs: its sources' powers and liveliness, and how surely anybody speaks.
-  void hear_sources(const ByOutput& powers, const ByOutput& liveliness, float talk, float hop_s);
+  // Once a hop while ICA runs: its sources' powers and liveliness, how surely anybody speaks, and
+  // whether anything stands out from the noise. Otherwise a fan would lead between two words.
+  void hear_sources(const ByOutput& powers, const ByOutput& liveliness, float talk, bool over_noise,
+                    float hop_s);
 
   Route route() const { return route_; }
   float now() const { return is_voiceless() ? 1 : now_; }  // over the last second or two
   // ICA takes two sounds cleanly apart, and they are no voices, so the judge is out of its depth.
   bool is_voiceless() const;
+  // Whether one of ICA's sources has led often enough to be a new talker, as a fan's never does.
+  bool has_led(int source) const;
   // Whether ICA's sources are somebody's even if the lineup lacks them.
   bool ica_knows_better() const { return route_ == Route::kCrowd && (hidden_ || is_voiceless()); }
 

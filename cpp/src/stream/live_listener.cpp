@@ -9,7 +9,7 @@ namespace {
 
 constexpr float kEmptyBinShare = 1e-11f;  // of a frame's mean power
 // Steady noise has hardly a bin this far above the floor.
-constexpr float kPeakMargin = 10, kLeastPeaks = 0.03f;
+constexpr float kPeakMargin = 10, kLeastPeaks = 0.03f, kLeastPeaksInFrame = 0.01f;
 constexpr float kSteadyVoicing = 0.3f;
 constexpr float kTalkDecay = 0.8f;       // for each frame
 constexpr float kLeastEvidence = 0.02f;  // with this much, a voice is half sure
@@ -91,6 +91,11 @@ void LiveListener::hear_frame(const SampleRing& input) {
   if (frame_ < kCycleFrames) return;
   frame_ = 0;
   add_sounds();
+}
+
+bool LiveListener::stood_out(int ago) const {
+  const int frames_ago = std::clamp((ago - filled_) / (fft_.length() / 2), 0, kFrames - 1);
+  return peaks_[kFrames - 1 - frames_ago] >= kLeastPeaksInFrame;
 }
 
 void LiveListener::pool_directions(Sighting& moment) {

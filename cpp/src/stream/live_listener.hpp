@@ -27,6 +27,8 @@ class LiveListener {
   const std::array<Sighting, kCycleMoments>& moments() const { return moments_; }
   // Whether one of those holds nothing but steady noise.
   bool is_steady(int moment) const { return is_steady_[moment]; }
+  // Whether anything stood out from the noise, so many samples ago.
+  bool stood_out(int ago) const;
   // How surely a voice or music sounds now.
   float talk() const { return talk_; }
 

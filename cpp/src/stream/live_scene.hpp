@@ -24,11 +24,11 @@ class LiveScene {
     schedule_.tick(held);
     if (schedule_.elapsed() == 0) start_cycle();
   }
-  // In a crowd, ICA knows best who is who. These are its outputs' powers, so many samples ago.
+  // In a crowd, ICA knows best who is who. These are its talkers' powers, so many samples ago.
   void hear_outputs(const ByOutput& powers, int ago);
   // Those of its sources, in its own order, once a hop.
-  void hear_sources(const ByOutput& powers, const ByOutput& liveliness, float hop_s) {
-    crowding_.hear_sources(powers, liveliness, talk(), hop_s);
+  void hear_sources(const ByOutput& powers, const ByOutput& liveliness, float hop_s, int ago) {
+    crowding_.hear_sources(powers, liveliness, talk(), listener_.stood_out(ago), hop_s);
   }
 
   float talk() const { return listener_.talk(); }

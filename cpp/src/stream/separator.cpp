@@ -117,10 +117,10 @@ void Separator::follow_route() {
 
 // Fades ICA's sources into the outputs, and returns their powers.
 ByOutput Separator::add_crowd() {
-  const int outputs = static_cast<int>(outputs_.cols());
+  const int outputs = static_cast<int>(outputs_.cols()), delay = timing_.lookahead + timing_.hop;
   const float crowded = std::clamp(4 * scene_.crowding().now() - 1, 0.0f, 1.0f);
   ByOutput speaking = ByOutput::Constant(ica_sources_, route_ == Route::kTrial ? 1 : crowded),
-           powers = ByOutput::Zero(outputs);
+           powers = ByOutput::Zero(outputs), claims = powers;
   for (int n = 0; n < outputs && route_ == Route::kCrowd; ++n) {
     if (sources_[n] < ica_sources_) speaking[sources_[n]] *= known()[n];
   }
@@ -129,7 +129,7 @@ ByOutput Separator::add_crowd() {
   if (route_ == Route::kTrial) compare_routes(sources);
   if (route_ != Route::kTurns)
     scene_.hear_sources(crowd_->powers(), crowd_->liveliness(),
-                        1.0f * timing_.hop / timing_.sample_rate);
+                        1.0f * timing_.hop / timing_.sample_rate, delay);
 
   const float before = std::min(crowd_share_, 1.0f), step = 1.0f / timing_.fade_hops;
   crowd_share_ = route_ == Route::kCrowd ? std::min(1.0f, crowd_share_ + step)
@@ -140,8 +140,9 @@ ByOutput Separator::add_crowd() {
     if (sources_[n] >= ica_sources_) continue;
     outputs_.col(n) += share * sources.col(sources_[n]);
     powers[n] = (crowd_->liveliness() * crowd_->powers())[sources_[n]];
+    if (known()[n] || scene_.crowding().has_led(sources_[n])) claims[n] = powers[n];
   }
-  if (route_ == Route::kCrowd) scene_.hear_outputs(powers, timing_.lookahead + timing_.hop);
+  if (route_ == Route::kCrowd) scene_.hear_outputs(claims, delay);
   return powers;
 }
 
