@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bins/whitening.hpp"
-#include "kernels/kernels.hpp"
+#include "dsp/lanes.hpp"
 #include "testing.hpp"
 
 namespace {
@@ -146,6 +146,36 @@ TEST_CASE("powers from products equal squared outputs") {
     for (int e = 0; e < p.n * kFrames; ++e) {
       const double expected = std::norm(p.output(e / kFrames, e % kFrames, e % kLanes));
       CHECK(std::abs(powers[e].lane[e % kLanes] - expected) < 1e-4 * (1 + expected));
+    }
+  });
+}
+
+TEST_CASE("some of the products' columns are those frames") {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    constexpr int kFirst = 37, kCount = 20;
+    Tile powers(kCount);
+    kernels.add_powers(some_of(p.data(), kFirst, kCount), 1, p.demixing.data(), powers.data());
+    for (int t = 0; t < kCount; ++t) {
+      const double expected = std::norm(p.output(0, kFirst + t, t % kLanes));
+      CHECK(std::abs(powers[t].lane[t % kLanes] - expected) < 1e-4 * (1 + expected));
+    }
+  });
+}
+
+TEST_CASE("a pooled variance is the decaying sum over the tiles around") {
+  for_each_path([](const Kernels& kernels, const Problem& p) {
+    constexpr int kStride = 5, kCount = 3;
+    const int tiles = p.n - 1;
+    Tile powers = random_tile((tiles + 2 * kNeighbours) * kStride, 3), weights(tiles * kStride);
+    for (Lanes& power : powers) array_of(power) = array_of(power).abs();
+    const Lanes* own = &powers[kNeighbours * kStride];
+    kernels.pool_powers(own, kStride, tiles, kCount, weights.data());
+    for (int e = 0; e < tiles * kCount * kLanes; ++e) {
+      const int lane = e % kLanes, i = e / kLanes / kCount * kStride + e / kLanes % kCount;
+      double variance = 5e-3;
+      for (int d = -kNeighbours; d <= kNeighbours; ++d)
+        variance += std::pow(0.8, std::abs(d)) * own[i + d * kStride].lane[lane];
+      CHECK(weights[i].lane[lane] * variance == doctest::Approx(1));
     }
   });
 }
@@ -325,6 +355,50 @@ TEST_CASE("the full-rank filter and its update equal their equations") {
                     1e-3 * image.norm());
             }
           }
+        }
+      },
+      kMostSpatialChannels);
+}
+
+TEST_CASE("a frame's bands are all filtered like the first, and a silent source gets nothing") {
+  for_each_path(
+      [](const Kernels& kernels, const Problem& p) {
+        constexpr int kBands = 10, kBins = kBands * kLanes - 3, kStride = (kBands + 2) * kLanes;
+        const int n = p.n;
+        const auto in_each_band = [](const Tile& band, int count) {
+          Tile all;
+          for (int i = 0; i < kBands; ++i) all.insert(all.end(), &band[0], &band[0] + count);
+          return all;
+        };
+        const Mixture mixture(kernels, p);
+        const Tile frame = in_each_band(p.samples, 2 * n),
+                   noise = in_each_band(mixture.shapes, n * n),
+                   shapes = in_each_band(mixture.shapes, kClasses * n * n),
+                   scaled = in_each_band(mixture.scaled, kClasses * n * n);
+        const FullRankModel model{kBins,   n,       kClasses,      kClasses,      kClasses,
+                                  nullptr, nullptr, shapes.data(), scaled.data(), noise.data(),
+                                  0b010};
+        const std::vector<float> priors(kBands * kClasses, 1);
+        std::vector<float> even(kClasses * kStride, 1), first(even.size()), next(even.size());
+        std::vector<std::complex<float>> images(kClasses * n * kBins, 1);
+        kernels.first_variances(model, frame.data(), priors.data(), {&first[kLanes], kStride});
+        kernels.improve_variances(model, frame.data(), {&even[kLanes], kStride},
+                                  {&next[kLanes], kStride});
+        kernels.full_rank_images(model, frame.data(), {&even[kLanes], kStride},
+                                 {reinterpret_cast<float*>(images.data()), 2 * kBins});
+        for (int bin = 0; bin < kBins; ++bin) {
+          float total = 0;
+          for (int k = 0; k < kClasses; ++k) {
+            const int row = k * kStride + kLanes;
+            total += first[row + bin];
+            CHECK(first[row + bin] == doctest::Approx(first[row + bin % kLanes]));
+            CHECK(next[row + bin] == doctest::Approx(next[row + bin % kLanes]));
+            const std::complex<float>* image = &images[(k * n + bin % n) * kBins];
+            CHECK(std::abs(image[bin] - image[bin % kLanes]) < 1e-5);
+            CHECK((image[bin] == 0.0f) == (k == 1));
+          }
+          CHECK(total ==
+                doctest::Approx(matrix_of(p.samples, n, 1, bin % kLanes).squaredNorm() / n));
         }
       },
       kMostSpatialChannels);

@@ -244,6 +244,7 @@ void invert_in_place(Hermitian<Size>& swept, Vec& determinant) {
   for (int p = 0; p < n; ++p) {
     const Vec pivot = max(swept.packed[p * n + p], least_pivot), scale = 1.0f / pivot;
     determinant *= pivot;
+    // Downwards, so that an entry of the pivot's column is scaled only after its last use.
 #pragma GCC unroll 8
     for (int i = n - 1; i >= 0; --i) {
       if (i == p) continue;

@@ -106,7 +106,7 @@ void first_variances(const FullRankModel& model, const Lanes* frame, const float
                      VarianceRows out) {
   with_channels(model.channels, [&](auto n) {
     const Points points(n, model, frame);
-    constexpr int kGroups = points.kGroups;
+    constexpr int kGroups = Points<decltype(n)>::kGroups;
     points.for_runs([&](int first, int groups) {
       Vec products[kGroups][n.kCapacity * n.kCapacity];
       Vec found[kMostClasses * kGroups], weights[kMostClasses * kGroups];
@@ -135,10 +135,11 @@ void improve_variances(const FullRankModel& model, const Lanes* frame, VarianceR
                        VarianceRows out) {
   with_channels(model.channels, [&](auto n) {
     const Points points(n, model, frame);
+    constexpr int kGroups = Points<decltype(n)>::kGroups;
     points.for_runs([&](int first, int groups) {
-      Vec variances[points.kGroups][kMostClasses], determinant;
-      Vec products[points.kGroups][n.kCapacity * n.kCapacity];
-      Hermitian<decltype(n)> matrices[points.kGroups];
+      Vec variances[kGroups][kMostClasses], determinant;
+      Vec products[kGroups][n.kCapacity * n.kCapacity];
+      Hermitian<decltype(n)> matrices[kGroups];
       const auto bin = [&](int g) { return first + g * kWidth; };
       for (int g = 0; g < groups; ++g)
         points.find_covariance(in, bin(g), variances[g], matrices[g]);
@@ -167,16 +168,17 @@ void full_rank_images(const FullRankModel& model, const Lanes* frame, VarianceRo
   }
   with_channels(model.channels, [&](auto n) {
     const Points points(n, model, frame);
+    constexpr int kGroups = Points<decltype(n)>::kGroups;
     points.for_runs([&](int first, int groups) {
-      Vec variances[points.kGroups][kMostClasses];
-      Hermitian<decltype(n)> matrices[points.kGroups];
-      Row<decltype(n)> solutions[points.kGroups];
+      Vec variances[kGroups][kMostClasses];
+      Hermitian<decltype(n)> matrices[kGroups];
+      Row<decltype(n)> solutions[kGroups];
       const auto bin = [&](int g) { return first + g * kWidth; };
       for (int g = 0; g < groups; ++g) {
         points.find_covariance(in, bin(g), variances[g], matrices[g]);
         solutions[g] = points.z(bin(g));
       }
-      solve_in_place<points.kGroups>(matrices, solutions, groups);
+      solve_in_place<kGroups>(matrices, solutions, groups);
       points.for_sounding([&](int k) {
         for (int g = 0; g < groups && k < model.sources; ++g) {
           auto image = hermitian_times(points.shape(k, bin(g)), solutions[g]);

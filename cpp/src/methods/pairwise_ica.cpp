@@ -68,7 +68,7 @@ void PairwiseIca::append_refinement(bool then_describe) {
   for_tiles(kLight, [this](int tile, int) { measure_powers(tile); });
   steps_.push_back({1, [this](int, int) { copy_edge_powers(); }});
   const int tiles = bins_.tiling.tiles(), per_job = then_describe ? kDescribing : kRefining;
-  for_tiles(per_job, [=](int tile, int worker) {
+  for_tiles(per_job, [this, tiles, per_job, then_describe](int tile, int worker) {
     const std::ptrdiff_t stride = powers_.stride();
     if (tile % per_job == 0)
       bins_.kernels.pool_powers(powers_[tile], stride, std::min(per_job, tiles - tile),
