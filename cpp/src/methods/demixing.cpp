@@ -98,7 +98,9 @@ SharedOutputs Demixing::find_sources(const Spectra& spectra, Workers& workers) c
   // Noise gives alignment little to hold on to, and a second round mends more of that.
   if (static_cast<int>(owned.size()) < outputs && tuning_.refine_again) {
     workers.run(ica->refining_steps());
-    owned = choose({count_.least, static_cast<int>(owned.size()), count_.crowded});
+    CountRange no_more = count_;
+    no_more.most = static_cast<int>(owned.size());
+    owned = choose(no_more);
   }
   if (owned.size() == 1 && tuning_.reclaim) workers.run(ica->reclaiming_steps(owned[0]));
   Ownership ownership(*ica, std::move(owned));

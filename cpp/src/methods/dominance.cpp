@@ -12,8 +12,7 @@ namespace mbica::detail {
 namespace {
 
 // Talkers lie near 0.4, noise near 0.03, and echoes in a hall at 0.13 to 0.25.
-constexpr float kLeastInCrowd = 0.16f, kLeastAlone = 0.36f;
-constexpr float kLeastForSecond = 0.1f;  // a crowd is at least two
+constexpr float kLeastExpected = 0.1f, kLeastInCrowd = 0.16f, kLeastAlone = 0.36f;
 constexpr double kDominantFromHz = 200, kDominantToHz = 5000;
 constexpr int kBinsLookedAt = 192;
 constexpr float kOnsetOverNoise = 3.5f;
@@ -87,7 +86,7 @@ std::vector<int> dominant_outputs(const Spectra& spectra, const Matrices& matric
   const float doubt = 1 - count.crowded;
   int clear = 1;
   for (; clear < static_cast<int>(outputs.size()); ++clear) {
-    const float in_crowd = clear == 1 ? kLeastForSecond : kLeastInCrowd;
+    const float in_crowd = clear < count.expected ? kLeastExpected : kLeastInCrowd;
     if (dominance[outputs[clear]] <= in_crowd + doubt * doubt * (kLeastAlone - in_crowd)) break;
   }
   outputs.resize(std::clamp(clear, count.least, count.most));

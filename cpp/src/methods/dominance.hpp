@@ -9,6 +9,7 @@ namespace mbica::detail {
 struct CountRange {
   int least, most;
   float crowded = 1;  // how surely several speak at once; the less, the more proof another needs
+  int expected = 2;   // that need less proof: a crowd has two, or as many as it had earlier
 };
 
 // Which of ICA's outputs are sources, the clearest first.

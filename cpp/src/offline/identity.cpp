@@ -41,7 +41,8 @@ std::vector<int> by_presence(const Segment& segment, int known, Workers& workers
 // A blind method's sources come in any order, and the scene may know too few of them.
 std::vector<int> Identities::identify(const Segment& segment, int known, Workers& workers) {
   const Separation& separation = *segment.separation;
-  const bool strangers = separation.images().sources > separation.scene().talkers();
+  most_sources_ = std::max(most_sources_, separation.images().sources);
+  const bool strangers = most_sources_ > known;
   std::vector<int> talkers = segment.talkers;
   if (!separation.plan().guided)
     talkers = strangers && overlap_.size() > 0 ? by_overlap(segment)

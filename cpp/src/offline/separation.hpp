@@ -40,6 +40,7 @@ class Separation {
   void set_matrices(Matrices matrices);
 
   // Before the passes.
+  void expect(int sources) { plan_.count.expected = std::max(plan_.count.expected, sources); }
   void add_shadow(Recording shadow) { shadows_.push_back({std::move(shadow), {}}); }
 
   // After the last pass.

@@ -166,6 +166,7 @@ void Session::add_shadows() {
 Separation* Session::next() {
   if (!segment_) {
     segment_ = segmenter_->next();
+    if (segment_) segment_->separation->expect(identities_.most_sources());
     add_shadows();
   }
   return segment_ ? segment_->separation.get() : nullptr;
