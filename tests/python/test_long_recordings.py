@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import soundfile
 import mbica
 from conftest import peak_mb, read_all, relative_error
 from mbica._files import riff, tags
+from mbica._files.ahead import made_ahead
 from scenes import RATE, example_voices, mix, room, sdr_db, take_turns, voices
 
 
@@ -56,6 +58,40 @@ def test_talkers_keep_their_outputs_through_solos_and_silence(recording):
     sounding = (seconds < 30) | (seconds >= 90)
     assert swapped_seconds(found[:, sounding], scene.images[:, sounding]) == 0
     assert sdr_db(scene.images, found) > 15
+
+
+@pytest.mark.parametrize(
+    ("speech", "seed", "microphones", "snr_db"), [(voices, 1, 2, 25), (example_voices, 9, 4, 13)]
+)
+def test_three_at_once_keep_their_outputs_throughout(speech, seed, microphones, snr_db):
+    scene = mix(speech(3, 100, seed), room(0.3, (-60, 0, 55), microphones, 0.1), snr_db)
+    found, owners = mbica.separate(scene.mixture, RATE).images[..., 0], []
+    for start in range(2 * RATE, 100 * RATE, 24 * RATE):
+        images = scene.images[:, start : start + 5 * RATE, 0]
+        shares = found[:, start : start + 5 * RATE] @ images.T / (images**2).sum(axis=1)
+        assert shares.max(axis=1).min() > 0.3
+        owners.append(shares.argmax(axis=1).tolist())
+    assert sorted(owners[0]) == [0, 1, 2] and owners == owners[:1] * len(owners)
+
+
+def test_pieces_are_made_only_so_far_ahead_and_a_fault_comes_in_its_turn():
+    made = []
+
+    def pieces():
+        for number in range(20):
+            made.append(number)
+            yield number
+        raise OSError("damaged")
+
+    threads, ahead = threading.active_count(), made_ahead(pieces(), 3)
+    assert [next(ahead), next(ahead)] == [0, 1]
+    ahead.close()
+    assert len(made) <= 5 and threading.active_count() == threads
+
+    ahead = made_ahead(pieces(), 3)
+    assert [next(ahead) for _ in range(20)] == list(range(20))
+    with pytest.raises(OSError, match="damaged"):
+        next(ahead)
 
 
 def test_seams_add_no_clicks(recording):

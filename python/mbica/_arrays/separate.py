@@ -96,12 +96,8 @@ def separate(
     for note in notes:
         warnings.warn(note.message, ChannelWarning, stacklevel=2)
     assert images is not None
-    if summary.order != sorted(summary.order):
-        sources, images, cast = (
-            sources[summary.order],
-            images[summary.order],
-            cast[:, summary.order],
-        )
+    for rows in (sources, images, *cast):
+        _reorder(rows, summary.order)
     return Result(
         images,
         summary.demixing.reshape(-1, len(images), width),
@@ -114,6 +110,13 @@ def separate(
         Talkers._from_core(summary.talkers) if method == "auto" else None,
         cast,
     )
+
+
+def _reorder(rows: Samples, order: list[int]) -> None:
+    """As rows[order], but in place and a piece at a time, since the images may fill the memory."""
+    if order != sorted(order):
+        for piece in in_pieces(rows.swapaxes(0, 1)):
+            piece[:] = piece.swapaxes(0, 1)[order].swapaxes(0, 1)
 
 
 def _join(pieces: Iterable[Piece], samples: int) -> Piece:

@@ -1,7 +1,7 @@
 """The passes through a recording's files that `separate` and `debleed` share."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -10,13 +10,17 @@ import numpy as np
 
 from .. import _core
 from .._arrays.driver import Piece, run_segments
+from .._arrays.inputs import Samples
 from .._arrays.notes import Refusal
+from .._arrays.pieces import PIECE_SAMPLES
+from .ahead import made_ahead
 from .outputs import Outputs
 from .progress import Progress
 from .reading import AudioFiles
 from .wording import naming_files, summarise
 
 _ANY_SIZE = 1 << 31
+_VALUES_AHEAD = 1 << 21  # 8 MB
 
 
 class Passes(ExitStack):
@@ -64,7 +68,7 @@ class Passes(ExitStack):
         self, write: Callable[[Piece], None], backend: str = "cpp", with_images: bool = False
     ) -> _core.Summary:
         audio = self._audio
-        again = self._progress.watch(audio.pieces(), audio.sample_rate)
+        again = self._progress.watch(self._read(audio.pieces()), audio.sample_rate)
         pieces = run_segments(
             self.session, again, audio.channels, self._workers, backend, with_images
         )
@@ -90,6 +94,15 @@ class Passes(ExitStack):
             outputs.check_room(1)
         return []
 
+    def _read(self, pieces: Iterator[Samples]) -> Iterator[Samples]:
+        count = max(1, _VALUES_AHEAD // (PIECE_SAMPLES * self._audio.channels))
+        return self.enter_context(closing(made_ahead(pieces, count)))
+
+    def _add_energy(self, piece: Samples) -> Samples:
+        with np.errstate(all="ignore"):  # the core refuses what is not finite
+            self.energy += np.einsum("sc,sc->", piece, piece, dtype=float)
+        return piece
+
     def _survey(self) -> None:
         """The first reading, which refuses a bad recording before anything is written."""
         audio = self._audio
@@ -102,9 +115,8 @@ class Passes(ExitStack):
             first_microphone=audio.first_microphone,
             tracks=self._tracks,
         )
-        for piece in self._progress.watch(audio.pieces(), audio.sample_rate, "listening"):
+        pieces = self._read(map(self._add_energy, audio.pieces()))
+        for piece in self._progress.watch(pieces, audio.sample_rate, "listening"):
             self.session.survey(piece, False)
-            with np.errstate(all="ignore"):  # the core refuses what is not finite
-                self.energy += np.einsum("sc,sc->", piece, piece, dtype=float)
         self.session.survey(np.zeros((0, audio.channels), np.float32), True)
         self._progress.set_length(self.session.samples / audio.sample_rate)
