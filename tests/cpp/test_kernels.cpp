@@ -97,11 +97,11 @@ struct Problem {
   }
 };
 
-template <class Body>
-void for_each_path(Body body, int largest = 5) {
+template <int Largest = 5, class Body>
+void for_each_path(Body body) {
   for (const char* name : {"baseline", "avx2", "avx512"}) {
     if (const Kernels* kernels = find_kernels(name)) {
-      for (int n = 2; n <= largest; ++n) body(*kernels, Problem(*kernels, n));
+      for (int n = 2; n <= Largest; ++n) body(*kernels, Problem(*kernels, n));
     }
   }
 }
@@ -109,20 +109,17 @@ void for_each_path(Body body, int largest = 5) {
 }  // namespace
 
 TEST_CASE("whitened outputs are uncorrelated at unit power") {
-  for_each_path(
-      [](const Kernels&, const Problem& p) {
-        for (int lane = 0; lane < kLanes; ++lane) {
-          for (int i = 0; i < p.n; ++i) {
-            Complex covariance = 0;
-            for (int t = 0; t < kFrames; ++t)
-              covariance += p.output(i, t, lane) * std::conj(p.output(0, t, lane));
-            CHECK(std::abs(covariance / double{kFrames} - Complex(i == 0)) < 1e-4);
-            CHECK(std::abs(product(p.whitener, p.colouring, p.n, i, 0, lane) - Complex(i == 0)) <
-                  1e-4);
-          }
-        }
-      },
-      kMostSpatialChannels);
+  for_each_path<kMostSpatialChannels>([](const Kernels&, const Problem& p) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int i = 0; i < p.n; ++i) {
+        Complex covariance = 0;
+        for (int t = 0; t < kFrames; ++t)
+          covariance += p.output(i, t, lane) * std::conj(p.output(0, t, lane));
+        CHECK(std::abs(covariance / double{kFrames} - Complex(i == 0)) < 1e-4);
+        CHECK(std::abs(product(p.whitener, p.colouring, p.n, i, 0, lane) - Complex(i == 0)) < 1e-4);
+      }
+    }
+  });
 }
 
 TEST_CASE("inverse times matrix is the identity") {
@@ -278,128 +275,119 @@ struct Mixture {
 }  // namespace
 
 TEST_CASE("classes have the shapes and posteriors of angular Gaussians") {
-  for_each_path(
-      [](const Kernels& kernels, const Problem& p) {
-        const int n = p.n;
-        Mixture mixture(kernels, p);
-        std::vector<float> priors(kClasses * kFrames, 0.7f);
-        std::fill_n(priors.begin(), kFrames, 0.3f);
-        priors[0] = 0;
-        Tile posteriors(priors.size()), weights(priors.size());
-        kernels.classify_columns(p.data(), mixture.model(), priors.data(), kFrames,
-                                 posteriors.data(), weights.data());
-        for (const int lane : {0, 5, 15}) {
-          const Matrix z = matrix_of(p.whitener, n, n, lane) *
-                           matrix_of(p.samples, kFrames, n, lane).transpose();
-          Eigen::ArrayXXd likelihoods(kClasses, kFrames);
-          for (int k = 0; k < kClasses; ++k) {
-            const Matrix own = z(Eigen::seqN(0, n), Eigen::seqN(k, kFrames / kClasses, kClasses));
-            const Matrix shape = unpacked(&mixture.shapes[k * n * n], n, lane);
-            CHECK(shape.isApprox(own * own.adjoint() * (n / own.squaredNorm()), 1e-3));
-            const Eigen::ArrayXd misfits = (z.adjoint() * shape.inverse() * z).diagonal().real();
-            likelihoods.row(k) = Eigen::ArrayXf::Map(&priors[k * kFrames], kFrames).cast<double>() /
-                                 (shape.determinant().real() * misfits.pow(n));
-          }
-          for (int e = 0; e < kClasses * kFrames; ++e) {
-            const auto frame = likelihoods.col(e % kFrames);
-            CHECK(std::abs(posteriors[e].lane[lane] - frame[e / kFrames] / frame.sum()) < 1e-3);
-          }
-        }
-      },
-      kMostSpatialChannels);
+  for_each_path<kMostSpatialChannels>([](const Kernels& kernels, const Problem& p) {
+    const int n = p.n;
+    Mixture mixture(kernels, p);
+    std::vector<float> priors(kClasses * kFrames, 0.7f);
+    std::fill_n(priors.begin(), kFrames, 0.3f);
+    priors[0] = 0;
+    Tile posteriors(priors.size()), weights(priors.size());
+    kernels.classify_columns(p.data(), mixture.model(), priors.data(), kFrames, posteriors.data(),
+                             weights.data());
+    for (const int lane : {0, 5, 15}) {
+      const Matrix z =
+          matrix_of(p.whitener, n, n, lane) * matrix_of(p.samples, kFrames, n, lane).transpose();
+      Eigen::ArrayXXd likelihoods(kClasses, kFrames);
+      for (int k = 0; k < kClasses; ++k) {
+        const Matrix own = z(Eigen::seqN(0, n), Eigen::seqN(k, kFrames / kClasses, kClasses));
+        const Matrix shape = unpacked(&mixture.shapes[k * n * n], n, lane);
+        CHECK(shape.isApprox(own * own.adjoint() * (n / own.squaredNorm()), 1e-3));
+        const Eigen::ArrayXd misfits = (z.adjoint() * shape.inverse() * z).diagonal().real();
+        likelihoods.row(k) = Eigen::ArrayXf::Map(&priors[k * kFrames], kFrames).cast<double>() /
+                             (shape.determinant().real() * misfits.pow(n));
+      }
+      for (int e = 0; e < kClasses * kFrames; ++e) {
+        const auto frame = likelihoods.col(e % kFrames);
+        CHECK(std::abs(posteriors[e].lane[lane] - frame[e / kFrames] / frame.sum()) < 1e-3);
+      }
+    }
+  });
 }
 
 TEST_CASE("the full-rank filter and its update equal their equations") {
-  for_each_path(
-      [](const Kernels& kernels, const Problem& p) {
-        constexpr int kSources = kClasses - 1, kStride = 3 * kLanes;
-        const int n = p.n;
-        const Mixture mixture(kernels, p);
-        const Lanes* shapes = mixture.shapes.data();
-        const FullRankModel model{kLanes,
-                                  n,
-                                  kSources,
-                                  kClasses,
-                                  kSources,
-                                  p.whitener.data(),
-                                  p.colouring.data(),
-                                  shapes,
-                                  mixture.scaled.data(),
-                                  shapes + kSources * n * n,
-                                  0};
-        std::vector<std::complex<float>> frame(n * kLanes), images(kSources * n * kLanes);
-        for (int e = 0; e < n * kLanes; ++e) frame[e] = at(p.samples, e / kLanes, e % kLanes);
-        std::vector<float> before(kSources * kStride, 2), after(before.size());
-        std::fill_n(before.begin(), kStride, 0.5f);
-        const SpectrumRows<const float> rows{reinterpret_cast<float*>(frame.data()), 2 * kLanes};
-        const VarianceRows variances{&before[kLanes], kStride};
-        Tile whitened(2 * n);
-        kernels.whiten_frame(model, rows, whitened.data());
-        kernels.improve_variances(model, whitened.data(), variances, {&after[kLanes], kStride});
-        kernels.full_rank_images(model, whitened.data(), variances,
-                                 {reinterpret_cast<float*>(images.data()), 2 * kLanes});
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const auto shape = [&](int k) { return unpacked(shapes + k * n * n, n, lane); };
-          const Matrix precision = (0.5 * shape(0) + 2.0 * shape(1) + shape(2)).inverse();
-          const Matrix u =
-              precision * matrix_of(p.whitener, n, n, lane) * matrix_of(p.samples, n, 1, lane);
-          for (int k = 0; k < kSources; ++k) {
-            const double variance = before[k * kStride];
-            const Complex ratio =
-                (u.adjoint() * shape(k) * u).trace() / (precision * shape(k)).trace();
-            CHECK(after[k * kStride + kLanes + lane] ==
-                  doctest::Approx(variance * ratio.real()).epsilon(1e-3));
-            const Matrix image = variance * matrix_of(p.colouring, n, n, lane) * shape(k) * u;
-            for (int m = 0; m < n; ++m) {
-              CHECK(std::abs(Complex(images[(k * n + m) * kLanes + lane]) - image(m)) <
-                    1e-3 * image.norm());
-            }
-          }
+  for_each_path<kMostSpatialChannels>([](const Kernels& kernels, const Problem& p) {
+    constexpr int kSources = kClasses - 1, kStride = 3 * kLanes;
+    const int n = p.n;
+    const Mixture mixture(kernels, p);
+    const Lanes* shapes = mixture.shapes.data();
+    const FullRankModel model{kLanes,
+                              n,
+                              kSources,
+                              kClasses,
+                              kSources,
+                              p.whitener.data(),
+                              p.colouring.data(),
+                              shapes,
+                              mixture.scaled.data(),
+                              shapes + kSources * n * n,
+                              0};
+    std::vector<std::complex<float>> frame(n * kLanes), images(kSources * n * kLanes);
+    for (int e = 0; e < n * kLanes; ++e) frame[e] = at(p.samples, e / kLanes, e % kLanes);
+    std::vector<float> before(kSources * kStride, 2), after(before.size());
+    std::fill_n(before.begin(), kStride, 0.5f);
+    const SpectrumRows<const float> rows{reinterpret_cast<float*>(frame.data()), 2 * kLanes};
+    const VarianceRows variances{&before[kLanes], kStride};
+    Tile whitened(2 * n);
+    kernels.whiten_frame(model, rows, whitened.data());
+    kernels.improve_variances(model, whitened.data(), variances, {&after[kLanes], kStride});
+    kernels.full_rank_images(model, whitened.data(), variances,
+                             {reinterpret_cast<float*>(images.data()), 2 * kLanes});
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const auto shape = [&](int k) { return unpacked(shapes + k * n * n, n, lane); };
+      const Matrix precision = (0.5 * shape(0) + 2.0 * shape(1) + shape(2)).inverse();
+      const Matrix u =
+          precision * matrix_of(p.whitener, n, n, lane) * matrix_of(p.samples, n, 1, lane);
+      for (int k = 0; k < kSources; ++k) {
+        const double variance = before[k * kStride];
+        const Complex ratio = (u.adjoint() * shape(k) * u).trace() / (precision * shape(k)).trace();
+        CHECK(after[k * kStride + kLanes + lane] ==
+              doctest::Approx(variance * ratio.real()).epsilon(1e-3));
+        const Matrix image = variance * matrix_of(p.colouring, n, n, lane) * shape(k) * u;
+        for (int m = 0; m < n; ++m) {
+          CHECK(std::abs(Complex(images[(k * n + m) * kLanes + lane]) - image(m)) <
+                1e-3 * image.norm());
         }
-      },
-      kMostSpatialChannels);
+      }
+    }
+  });
 }
 
 TEST_CASE("a frame's bands are all filtered like the first, and a silent source gets nothing") {
-  for_each_path(
-      [](const Kernels& kernels, const Problem& p) {
-        constexpr int kBands = 10, kBins = kBands * kLanes - 3, kStride = (kBands + 2) * kLanes;
-        const int n = p.n;
-        const auto in_each_band = [](const Tile& band, int count) {
-          Tile all;
-          for (int i = 0; i < kBands; ++i) all.insert(all.end(), &band[0], &band[0] + count);
-          return all;
-        };
-        const Mixture mixture(kernels, p);
-        const Tile frame = in_each_band(p.samples, 2 * n),
-                   noise = in_each_band(mixture.shapes, n * n),
-                   shapes = in_each_band(mixture.shapes, kClasses * n * n),
-                   scaled = in_each_band(mixture.scaled, kClasses * n * n);
-        const FullRankModel model{kBins,   n,       kClasses,      kClasses,      kClasses,
-                                  nullptr, nullptr, shapes.data(), scaled.data(), noise.data(),
-                                  0b010};
-        const std::vector<float> priors(kBands * kClasses, 1);
-        std::vector<float> even(kClasses * kStride, 1), first(even.size()), next(even.size());
-        std::vector<std::complex<float>> images(kClasses * n * kBins, 1);
-        kernels.first_variances(model, frame.data(), priors.data(), {&first[kLanes], kStride});
-        kernels.improve_variances(model, frame.data(), {&even[kLanes], kStride},
-                                  {&next[kLanes], kStride});
-        kernels.full_rank_images(model, frame.data(), {&even[kLanes], kStride},
-                                 {reinterpret_cast<float*>(images.data()), 2 * kBins});
-        for (int bin = 0; bin < kBins; ++bin) {
-          float total = 0;
-          for (int k = 0; k < kClasses; ++k) {
-            const int row = k * kStride + kLanes;
-            total += first[row + bin];
-            CHECK(first[row + bin] == doctest::Approx(first[row + bin % kLanes]));
-            CHECK(next[row + bin] == doctest::Approx(next[row + bin % kLanes]));
-            const std::complex<float>* image = &images[(k * n + bin % n) * kBins];
-            CHECK(std::abs(image[bin] - image[bin % kLanes]) < 1e-5);
-            CHECK((image[bin] == 0.0f) == (k == 1));
-          }
-          CHECK(total ==
-                doctest::Approx(matrix_of(p.samples, n, 1, bin % kLanes).squaredNorm() / n));
-        }
-      },
-      kMostSpatialChannels);
+  for_each_path<kMostSpatialChannels>([](const Kernels& kernels, const Problem& p) {
+    constexpr int kBands = 10, kBins = kBands * kLanes - 3, kStride = (kBands + 2) * kLanes;
+    const int n = p.n;
+    const auto in_each_band = [](const Tile& band, int count) {
+      Tile all;
+      for (int i = 0; i < kBands; ++i) all.insert(all.end(), &band[0], &band[0] + count);
+      return all;
+    };
+    const Mixture mixture(kernels, p);
+    const Tile frame = in_each_band(p.samples, 2 * n), noise = in_each_band(mixture.shapes, n * n),
+               shapes = in_each_band(mixture.shapes, kClasses * n * n),
+               scaled = in_each_band(mixture.scaled, kClasses * n * n);
+    const FullRankModel model{kBins,   n,       kClasses,      kClasses,      kClasses,
+                              nullptr, nullptr, shapes.data(), scaled.data(), noise.data(),
+                              0b010};
+    const std::vector<float> priors(kBands * kClasses, 1);
+    std::vector<float> even(kClasses * kStride, 1), first(even.size()), next(even.size());
+    std::vector<std::complex<float>> images(kClasses * n * kBins, 1);
+    kernels.first_variances(model, frame.data(), priors.data(), {&first[kLanes], kStride});
+    kernels.improve_variances(model, frame.data(), {&even[kLanes], kStride},
+                              {&next[kLanes], kStride});
+    kernels.full_rank_images(model, frame.data(), {&even[kLanes], kStride},
+                             {reinterpret_cast<float*>(images.data()), 2 * kBins});
+    for (int bin = 0; bin < kBins; ++bin) {
+      float total = 0;
+      for (int k = 0; k < kClasses; ++k) {
+        const int row = k * kStride + kLanes;
+        total += first[row + bin];
+        CHECK(first[row + bin] == doctest::Approx(first[row + bin % kLanes]));
+        CHECK(next[row + bin] == doctest::Approx(next[row + bin % kLanes]));
+        const std::complex<float>* image = &images[(k * n + bin % n) * kBins];
+        CHECK(std::abs(image[bin] - image[bin % kLanes]) < 1e-5);
+        CHECK((image[bin] == 0.0f) == (k == 1));
+      }
+      CHECK(total == doctest::Approx(matrix_of(p.samples, n, 1, bin % kLanes).squaredNorm() / n));
+    }
+  });
 }

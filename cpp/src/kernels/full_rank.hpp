@@ -48,10 +48,8 @@ class Points {
   // Calls body(its first bin, how many groups) for each run of them.
   template <class Body>
   void for_runs(Body body) const {
-    for (int first = 0; first < model_.bins; first += kGroups * kWidth) {
-      const int left = (model_.bins - first + kWidth - 1) / kWidth;
-      body(first, left < kGroups ? left : kGroups);
-    }
+    for_blocks<kGroups>((model_.bins + kWidth - 1) / kWidth,
+                        [&](int first, int groups) { body(first * kWidth, groups); });
   }
   template <class Body>
   void for_sounding(Body body) const {

@@ -106,7 +106,7 @@ void classify_columns(Products products, MixtureModel model, const float* priors
   for_channel_strips(products.size, [&](auto n, auto strip) {
     constexpr int kBlock = n.kCapacity <= 4 ? 16 : 4;  // as many columns as stay in the cache
     const Columns columns(n, strip, products);
-    in_blocks<kBlock>(columns.count, [&](int first, int count) {
+    for_blocks<kBlock>(columns.count, [&](int first, int count) {
       classify<kBlock>(
           n, model.classes, count,
           [&](int k, int t) {

@@ -141,11 +141,11 @@ class OutputPower {
   Array<Vec, Size::kCapacity * Size::kCapacity> factors_;
 };
 
-// Calls body(first, count) for the columns, Most at a time.
+// Calls body(first, count) for the items, Most at a time.
 template <int Most, class Body>
-[[gnu::always_inline]] inline void in_blocks(int columns, Body body) {
-  for (int first = 0; first < columns; first += Most)
-    body(first, columns - first < Most ? columns - first : Most);
+[[gnu::always_inline]] inline void for_blocks(int items, Body body) {
+  for (int first = 0; first < items; first += Most)
+    body(first, items - first < Most ? items - first : Most);
 }
 
 // Adds `count` columns to `sums`, which is anything that takes an index.
@@ -175,7 +175,7 @@ Hermitian<Size> weighted_covariance(const Columns<Size>& columns, Weight weight)
     add_columns(entries, columns.count, [&](int t) { return columns[t]; }, weight, mean.packed);
   } else {
     constexpr int kBlock = 16;  // columns that stay in the cache
-    in_blocks<kBlock>(columns.count, [&](int first, int count) {
+    for_blocks<kBlock>(columns.count, [&](int first, int count) {
       Vec weights[kBlock];
       for (int t = 0; t < count; ++t) weights[t] = weight(first + t);
       add_columns(
@@ -205,7 +205,7 @@ void for_output_covariances(const Columns<FixedSize<2>>& columns, const Matrix<F
   Vec sums[2][4] = {};
   // With only 16 registers, the weights of some columns come first, and then their sums.
   constexpr int kBlock = kWidth == 16 ? 1 : 32;
-  in_blocks<kBlock>(columns.count, [&](int start, int count) {
+  for_blocks<kBlock>(columns.count, [&](int start, int count) {
     Vec weights[kBlock][2];
 #pragma GCC unroll 1
     for (int t = 0; t < count; ++t) {

@@ -29,7 +29,7 @@ class Crowding {
   float now() const { return is_voiceless() ? 1 : now_; }  // over the last second or two
   // ICA takes two sounds cleanly apart, and they are no voices, so the judge is out of its depth.
   bool is_voiceless() const;
-  // Whether one of ICA's sources has led often enough to be a new talker, as a fan's never does.
+  // Whether one of ICA's sources has led often enough to be a new talker, as a fan's seldom does.
   bool has_led(int source) const;
   // Whether ICA's sources are somebody's even if the lineup lacks them.
   bool ica_knows_better() const { return route_ == Route::kCrowd && (hidden_ || is_voiceless()); }

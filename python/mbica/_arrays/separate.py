@@ -10,7 +10,7 @@ from .. import _core
 from .driver import Piece, run_segments
 from .inputs import Samples, add_knowledge, as_int, as_mixture, as_options, as_samples
 from .notes import ChannelWarning, Note
-from .pieces import in_pieces
+from .pieces import PIECE_SAMPLES, in_pieces
 from .result import Result, Settings, Turn
 from .talkers import Talkers
 
@@ -115,8 +115,9 @@ def separate(
 def _reorder(rows: Samples, order: list[int]) -> None:
     """As rows[order], but in place and a piece at a time, since the images may fill the memory."""
     if order != sorted(order):
-        for piece in in_pieces(rows.swapaxes(0, 1)):
-            piece[:] = piece.swapaxes(0, 1)[order].swapaxes(0, 1)
+        for start in range(0, rows.shape[1], PIECE_SAMPLES):
+            piece = rows[:, start : start + PIECE_SAMPLES]
+            piece[:] = piece[order]
 
 
 def _join(pieces: Iterable[Piece], samples: int) -> Piece:
